@@ -1,0 +1,42 @@
+project(
+  'fabricscope',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+static = get_option('static')
+
+add_project_arguments(
+  '-Wshadow',
+  '-Wconversion',
+  '-Wno-sign-conversion',
+  '-Wnon-virtual-dtor',
+  '-Wno-missing-field-initializers',
+  '-D_GLIBCXX_ASSERTIONS',
+  '-fstack-protector-strong',
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-fPIE',
+  language: 'cpp',
+)
+# -z noexecstack and -z now harden the binary. lld links in a fifth of the time.
+add_project_link_arguments(
+  '-Wl,--gc-sections,-z,now,-z,noexecstack',
+  cpp.get_supported_link_arguments('-fuse-ld=lld'),
+  language: 'cpp',
+)
+program_link_args = static ? ['-static-pie'] : ['-pie']
+
+library_kwargs = {'static': static, 'include_type': 'system'}
+threads = dependency('threads')
+fmt = dependency('fmt', kwargs: library_kwargs)
+json = dependency('nlohmann_json', kwargs: library_kwargs)
+
+subdir('src')
+if get_option('tests')
+  subdir('tests')
+endif
