@@ -1,0 +1,102 @@
+#include "fabricscope/batch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fabricscope/text.hpp"
+
+namespace fabricscope {
+namespace {
+
+bool stands_for_itself(char byte) {
+  return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+// Both exposition formats know three escapes and demand UTF-8. Other control characters are legal
+// there, but would reach the terminal of whoever runs curl.
+void append_escaped(std::string& out, std::string_view text) {
+  if (std::ranges::all_of(text, stands_for_itself)) {
+    out += text;
+    return;
+  }
+  while (!text.empty()) {
+    const size_t length = utf8_length(text);
+    if (text[0] == '\n') {
+      out += "\\n";
+    } else if (text[0] == '"' || text[0] == '\\') {
+      out += {'\\', text[0]};
+    } else if (length > 1 || stands_for_itself(text[0])) {
+      out += text.substr(0, length);
+    } else {
+      out += kReplacementCharacter;
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+}
+
+}  // namespace
+
+void Batch::add(const Metric& metric, Labels labels, Value value) {
+  if (labels.size() != metric.labels.size()) {
+    throw std::logic_error(fmt::format("{} takes {} labels", metric.name, metric.labels.size()));
+  }
+  if (!std::isfinite(value.real())) return;
+  if (samples_.size() == kMaxSamples) {
+    if (!std::exchange(overflowed_, true)) {
+      report(failure(Cause::limit, "more than {} series; the rest are left out", kMaxSamples));
+    }
+    return;
+  }
+
+  const size_t offset = labels_.size();
+  const std::string_view* name = metric.labels.begin();
+  for (const std::string_view text : labels) {
+    if (!text.empty()) {
+      if (labels_.size() > offset) labels_ += ',';
+      labels_.append(*name).append("=\"");
+      append_escaped(labels_, text.substr(0, kMaxLabelBytes));
+      labels_ += '"';
+    }
+    ++name;
+  }
+  Sample sample{&metric, static_cast<uint32_t>(offset),
+                static_cast<uint32_t>(labels_.size() - offset), value};
+
+  // Most samples have the labels of the one before.
+  if (!samples_.empty() && this->labels(samples_.back()) == this->labels(sample)) {
+    sample.labels_offset = samples_.back().labels_offset;
+    labels_.resize(offset);
+  }
+  samples_.push_back(sample);
+}
+
+void Batch::report(Error problem) {
+  ++problem_counts_.at(static_cast<size_t>(problem.cause));
+  if (problems_.size() < kMaxProblems) problems_.push_back(std::move(problem));
+}
+
+void Batch::clear() {
+  samples_.clear();
+  labels_.clear();
+  problems_.clear();
+  problem_counts_ = {};
+  overflowed_ = false;
+}
+
+std::string Batch::label(const Sample& sample, std::string_view name) const {
+  const std::string_view text = labels(sample);
+  for (size_t at = 0; at < text.size(); at += 2) {
+    const size_t equals = text.find('=', at);
+    const bool wanted = text.substr(at, equals - at) == name;
+    std::string value;
+    for (at = equals + 2; text[at] != '"'; ++at) {
+      const bool escaped = text[at] == '\\';
+      if (escaped) ++at;
+      if (wanted) value += escaped && text[at] == 'n' ? '\n' : text[at];
+    }
+    if (wanted) return value;
+  }
+  return {};
+}
+
+}  // namespace fabricscope

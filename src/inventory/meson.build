@@ -1,0 +1,9 @@
+inventory_uses = [sys]
+inventory_library = static_library(
+  'inventory',
+  'inventory.cpp',
+  'ports.cpp',
+  dependencies: inventory_uses,
+  pic: false,
+)
+inventory = declare_dependency(link_with: inventory_library, dependencies: inventory_uses)

@@ -1,0 +1,21 @@
+// A device's ports and the netdevs behind them. This reads files, so it belongs on a worker.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fabricscope/result.hpp"
+#include "inventory/inventory.hpp"
+
+namespace fabricscope {
+
+struct Port {
+  std::string number;  // as in the `port` label
+  std::string netdev;  // the bond of a bonded RoCE port, IPoIB's on InfiniBand; may be empty
+
+  bool operator==(const Port&) const = default;
+};
+
+Result<std::vector<Port>> ports_of(const Device& device);
+
+}  // namespace fabricscope

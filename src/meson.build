@@ -1,0 +1,9 @@
+# One library a layer, each naming the layers that it may use.
+headers = declare_dependency(
+  include_directories: include_directories('../include', '.'),
+  dependencies: [fmt, threads],
+)
+
+subdir('core')
+subdir('sys')
+subdir('inventory')
