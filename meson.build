@@ -34,6 +34,7 @@ program_link_args = static ? ['-static-pie'] : ['-pie']
 library_kwargs = {'static': static, 'include_type': 'system'}
 threads = dependency('threads')
 fmt = dependency('fmt', kwargs: library_kwargs)
+mnl = dependency('libmnl', kwargs: library_kwargs)
 json = dependency('nlohmann_json', kwargs: library_kwargs)
 
 subdir('src')

@@ -7,3 +7,4 @@ headers = declare_dependency(
 subdir('core')
 subdir('sys')
 subdir('inventory')
+subdir('collectors')

@@ -2,6 +2,7 @@ inventory_uses = [sys]
 inventory_library = static_library(
   'inventory',
   'inventory.cpp',
+  'netdevs.cpp',
   'ports.cpp',
   dependencies: inventory_uses,
   pic: false,

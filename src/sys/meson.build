@@ -1,7 +1,10 @@
-sys_uses = [core]
+sys_uses = [core, mnl]
 sys_library = static_library(
   'sys',
   'directory.cpp',
+  'ethtool.cpp',
+  'netlink.cpp',
+  'netlink_message.cpp',
   dependencies: sys_uses,
   pic: false,
 )

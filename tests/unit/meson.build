@@ -1,6 +1,8 @@
 unit_tests = files(
   'batch_test.cpp',
   'inventory_test.cpp',
+  'netdevs_test.cpp',
+  'netlink_test.cpp',
   'settings_test.cpp',
   'text_test.cpp',
 )
@@ -10,7 +12,7 @@ executable(
   'main.cpp',
   'fixture.cpp',
   unit_tests,
-  dependencies: [inventory, dependency('catch2', include_type: 'system')],
+  dependencies: [collectors, dependency('catch2', include_type: 'system')],
   # The code under test is optimised; doing the same to Catch2's macros triples the build.
   override_options: ['optimization=0'],
   link_args: '-pie',

@@ -1,0 +1,45 @@
+// Bounds the time that a collector keeps the RTNL lock. Every ethtool and DCB call holds it while
+// it waits for firmware, and meanwhile no Pod on the node can get its network.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "fabricscope/collector.hpp"
+
+namespace fabricscope {
+
+// Each pass is granted an allowance. A call cannot be cut short, so what a pass spends beyond that
+// is taken from the next ones: the slower the driver, the longer it is left alone.
+class LockBudget {
+ public:
+  // A debt is forgiven beyond this many allowances, so that a driver that recovers is noticed.
+  static constexpr int kMaxPassesOwed = 60;
+
+  explicit LockBudget(const Setting<Duration>& allowance) : allowance_(&allowance) {}
+
+  // Once a pass. Takes steps 0 to `steps` - 1, each a port or one request to a port, until the
+  // allowance is spent; it starts with the step that the last pass did not reach. The first pass
+  // takes them all, since it may be the only one. Running out is reported to `batch`.
+  void spend(const Context& context, Batch& batch, size_t steps,
+             const std::function<void(size_t)>& take);
+
+  uint64_t exhausted_passes() const { return exhausted_passes_; }
+  Duration spent() const { return spent_; }
+
+ private:
+  const Setting<Duration>* allowance_;
+  Duration debt_{};
+  Duration spent_{};
+  uint64_t exhausted_passes_ = 0;
+  size_t next_step_ = 0;
+  bool first_pass_ = true;
+};
+
+// Whether a value that should be read once a `period` may still be served in place of a new one.
+// An older counter would pass for one that has stopped, and an older state for the present.
+constexpr bool is_fresh(Instant read_at, Instant now, Duration period) {
+  return now - read_at <= 3 * period;
+}
+
+}  // namespace fabricscope
