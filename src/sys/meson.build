@@ -5,6 +5,7 @@ sys_library = static_library(
   'ethtool.cpp',
   'netlink.cpp',
   'netlink_message.cpp',
+  'subprocess.cpp',
   dependencies: sys_uses,
   pic: false,
 )

@@ -4,6 +4,7 @@ unit_tests = files(
   'netdevs_test.cpp',
   'netlink_test.cpp',
   'settings_test.cpp',
+  'subprocess_test.cpp',
   'text_test.cpp',
 )
 

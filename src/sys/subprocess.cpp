@@ -1,0 +1,208 @@
+#include "sys/subprocess.hpp"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "sys/fd.hpp"
+
+namespace fabricscope::sys {
+namespace {
+
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr const char* kEnvironment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", nullptr};
+
+// A vendor's tool may hold a semaphore in the adapter, which only it can release.
+constexpr Duration kTimeToCleanUp = 1s;
+
+// The child's descriptors: the standard three, and one that carries errno if it cannot start.
+using Streams = std::array<int, 4>;
+constexpr int kFailureStream = 3;
+
+// From here to become(), this is a fork of a process with threads: system calls only.
+
+bool keep_only(Streams streams) {
+  // Any of them may have a number that another is about to get.
+  for (int& stream : streams) stream = fcntl(stream, F_DUPFD_CLOEXEC, kFailureStream + 1);
+  for (int number = 0; number <= kFailureStream; ++number) {
+    if (dup3(streams[number], number, number == kFailureStream ? O_CLOEXEC : 0) < 0) return false;
+  }
+  if (close_range(kFailureStream + 1, ~0U, 0) == 0) return true;
+  rlimit limit{};  // before Linux 5.9
+  if (getrlimit(RLIMIT_NOFILE, &limit) < 0) return false;
+  for (rlim_t number = kFailureStream + 1; number < limit.rlim_cur; ++number) {
+    close(static_cast<int>(number));
+  }
+  return true;
+}
+
+// Root would get every capability back from execve, were it not for no_new_privs.
+bool limit_capabilities(uint64_t allowed) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) < 0) return false;
+  const uint64_t held = uint64_t{sets[1].permitted} << 32 | sets[0].permitted;
+  const uint64_t kept = held & allowed;
+  const auto low = static_cast<uint32_t>(kept);
+  const auto high = static_cast<uint32_t>(kept >> 32);
+  sets = {{{low, low, low}, {high, high, high}}};
+  if (held != 0 && syscall(SYS_capset, &header, sets.data()) < 0) return false;
+  for (unsigned capability = 0; capability < 64; ++capability) {
+    if ((kept >> capability & 1) != 0)
+      prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
+  }
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+void restore_signals() {
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
+[[noreturn]] void become(const char* const* argv, Streams streams, uint64_t capabilities,
+                         pid_t parent) {
+  int failure_stream = streams[kFailureStream];
+  if (setsid() >= 0 && keep_only(streams)) {
+    failure_stream = kFailureStream;
+    restore_signals();
+    if (limit_capabilities(capabilities) && chdir("/") == 0 &&
+        prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent) {
+      execve(argv[0], const_cast<char* const*>(argv), const_cast<char* const*>(kEnvironment));
+    }
+  }
+  const int code = errno;
+  [[maybe_unused]] const ssize_t written = write(failure_stream, &code, sizeof code);
+  _exit(127);
+}
+
+struct Pipe {
+  static Result<Pipe> open() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) < 0) return system_failure(errno);
+    return Pipe{*Fd::adopt(ends[0]), *Fd::adopt(ends[1])};
+  }
+
+  Fd reader;
+  Fd writer;
+};
+
+// The owner of a process and its group. Until it is reaped, its number cannot go to another.
+class Child {
+ public:
+  explicit Child(pid_t pid) : pid_(pid) {}
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  ~Child() {
+    if (!ending()) send(SIGTERM);
+    const Instant deadline = SteadyClock::now() + kTimeToCleanUp;
+    while (!ending() && SteadyClock::now() < deadline) std::this_thread::sleep_for(5ms);
+    send(SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  }
+
+  // How it ended, once it has.
+  std::optional<siginfo_t> ending() const {
+    siginfo_t info{};
+    waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
+    return info.si_pid == pid_ ? std::optional(info) : std::nullopt;
+  }
+
+ private:
+  // Just after the fork there is no such group yet.
+  void send(int signal) const {
+    if (kill(-pid_, signal) < 0) kill(pid_, signal);
+  }
+
+  pid_t pid_;
+};
+
+// Reads the child's output, errors and failure to start until it ends. The pipes' closing cannot
+// tell that: the program may close them early, or leave them to a process that stays.
+Result<Exit> attend(const Command& command, const Child& child, const std::array<Pipe, 3>& pipes) {
+  const Instant deadline = SteadyClock::now() + command.timeout;
+  std::array<std::string, 3> texts;
+  auto& [output, errors, start_failure] = texts;
+  std::array<pollfd, 3> waiting{};
+  std::ranges::transform(pipes, waiting.begin(),
+                         [](const Pipe& pipe) { return pollfd{pipe.reader.get(), POLLIN, 0}; });
+
+  std::optional<siginfo_t> ending;
+  for (int ready = 1; ready != 0 || !ending;) {
+    ending = child.ending();
+    if (!ending && SteadyClock::now() >= deadline) {
+      return failure(Cause::timeout, "did not end in {:g}s and was killed",
+                     seconds(command.timeout));
+    }
+    ready = poll(waiting.data(), waiting.size(), ending ? 0 : 20);
+    for (size_t stream = 0; ready > 0 && stream < waiting.size(); ++stream) {
+      if (waiting[stream].revents == 0) continue;
+      std::array<char, 16384> buffer;
+      const ssize_t size =
+          TEMP_FAILURE_RETRY(read(waiting[stream].fd, buffer.data(), buffer.size()));
+      if (size < 0) return system_failure(errno);
+      if (size == 0) waiting[stream].fd = -1;
+      texts[stream].append(buffer.data(), static_cast<size_t>(size));
+    }
+    if (output.size() + errors.size() > command.max_output_bytes) {
+      return failure(Cause::limit, "printed more than {} bytes", command.max_output_bytes);
+    }
+  }
+
+  if (int code = 0; start_failure.copy(reinterpret_cast<char*>(&code), sizeof code) > 0) {
+    return system_failure(code);
+  }
+  if (ending->si_code != CLD_EXITED) {
+    return failure(Cause::failed, "died of signal {}", ending->si_status);
+  }
+  return Exit{ending->si_status, std::move(output), std::move(errors)};
+}
+
+Result<Exit> start_and_attend(const Command& command) {
+  TRY(check_program_path(command.program));
+  std::vector<const char*> argv = {command.program.c_str()};
+  for (const std::string& argument : command.arguments) argv.push_back(argument.c_str());
+  argv.push_back(nullptr);
+
+  // A pipe with no writer reads as empty, and needs no /dev/null.
+  const Fd input = TRY(Pipe::open()).reader;
+  std::array<Pipe, 3> pipes;
+  for (Pipe& pipe : pipes) pipe = TRY(Pipe::open());
+  const Streams streams = {input.get(), pipes[0].writer.get(), pipes[1].writer.get(),
+                           pipes[2].writer.get()};
+
+  // posix_spawn can neither drop capabilities nor tie the child's life to ours.
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid < 0) return system_failure(errno);
+  if (pid == 0) become(argv.data(), streams, command.capabilities, parent);
+
+  const Child child(pid);
+  for (Pipe& pipe : pipes) pipe.writer = {};
+  return attend(command, child, pipes);
+}
+
+}  // namespace
+
+Result<Exit> run(const Command& command) {
+  return start_and_attend(command).within(command.program);
+}
+
+Result<void> check_program_path(std::string_view path) {
+  if (path.starts_with('/')) return {};
+  return failure(Cause::malformed, "a program is named by its absolute path");
+}
+
+}  // namespace fabricscope::sys

@@ -1,0 +1,113 @@
+#include "sys/subprocess.hpp"
+
+#include <catch2/catch.hpp>
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
+
+#include "fabricscope/text.hpp"
+#include "fixture.hpp"
+
+using namespace fabricscope;
+using Catch::Contains;
+
+namespace {
+
+sys::Command script(const std::string& text, Duration timeout = 60s) {
+  return {"/bin/sh", {"-c", text}, timeout};
+}
+
+std::string output_of(const sys::Command& command) {
+  const auto exit = sys::run(command);
+  if (!exit) FAIL(exit.error().message);
+  return exit->output;
+}
+
+std::string failure_of(const sys::Command& command) {
+  const auto exit = sys::run(command);
+  REQUIRE_FALSE(exit);
+  return exit.error().message;
+}
+
+bool has_children() {
+  return waitpid(-1, nullptr, WNOHANG) >= 0;
+}
+
+// An orphan stays a zombie where nobody reaps.
+bool ends(std::string_view pid) {
+  for (int tries = 0; tries < 3000; ++tries) {
+    const auto status = sys::read_file(fmt::format("/proc/{}/status", trim(pid)), 1 << 16);
+    if (!status || status->find("zombie") != std::string::npos) return true;
+    std::this_thread::sleep_for(10ms);
+  }
+  return false;
+}
+
+}  // namespace
+
+TEST_CASE("a program's status and both its outputs come back, however long") {
+  const auto exit = sys::run(script("head -c 300000 /dev/zero; echo bad >&2; exit 3"));
+  REQUIRE(exit);
+  CHECK(exit->status == 3);
+  CHECK(exit->output == std::string(300'000, '\0'));
+  CHECK(exit->errors == "bad\n");
+  CHECK_FALSE(has_children());
+}
+
+TEST_CASE("arguments reach a program as they are") {
+  CHECK(output_of({"/usr/bin/printf", {"[%s]", "$HOME; *", ""}}) == "[$HOME; *][]");
+}
+
+TEST_CASE("a program inherits no environment, input, folder or descriptor") {
+  const auto open_to_children = sys::Fd::adopt(fcntl(STDERR_FILENO, F_DUPFD, 50));
+  REQUIRE(open_to_children);
+  CHECK(output_of({"/usr/bin/env"}) == "PATH=/usr/sbin:/usr/bin:/sbin:/bin\nLC_ALL=C\n");
+  CHECK(output_of(script("cat; pwd")) == "/\n");
+  CHECK(output_of({"/bin/ls", {"/proc/self/fd"}}) == "0\n1\n2\n3\n");  // the last is the listing
+}
+
+TEST_CASE("a program starts with no signal blocked or ignored, and no privilege") {
+  sigset_t term;
+  sigset_t before;
+  sigemptyset(&term);
+  sigaddset(&term, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &term, &before);
+  const auto handler = std::signal(SIGPIPE, SIG_IGN);
+  const std::string status = output_of({"/bin/cat", {"/proc/self/status"}});
+  std::signal(SIGPIPE, handler);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+
+  for (const char* field : {"SigBlk", "CapPrm", "CapEff", "CapInh", "CapAmb"}) {
+    CHECK_THAT(status, Contains(fmt::format("{}:\t0000000000000000", field)));
+  }
+  // Above 31 are the C library's own.
+  CHECK(*parse_count(status.substr(status.find("SigIgn:\t") + 16, 8), 16) % (1U << 31) == 0);
+  CHECK_THAT(status, Contains("NoNewPrivs:\t1"));
+}
+
+TEST_CASE("a program that cannot start or does not exit is an error that names it") {
+  CHECK(failure_of({"sh"}) == "sh: a program is named by its absolute path");
+  CHECK(failure_of({"/no/such"}) == "/no/such: no such file or directory");
+  CHECK(failure_of({"/etc/passwd"}) == "/etc/passwd: permission denied");
+  CHECK(failure_of(script("kill -KILL $$")) == "/bin/sh: died of signal 9");
+  CHECK(failure_of({"/usr/bin/yes"}) == "/usr/bin/yes: printed more than 1048576 bytes");
+  CHECK_FALSE(has_children());
+}
+
+TEST_CASE("a program that overruns is asked to end, then killed with what it started") {
+  const test::Tree tree;
+  const std::string stubborn = fmt::format(
+      "cd {}; exec >&- 2>&-; (trap '' TERM; exec sleep 100) & echo $! >pid; "
+      "trap ': >asked' TERM; wait; wait",
+      tree.root());
+  CHECK(failure_of(script(stubborn, 1s)) == "/bin/sh: did not end in 1s and was killed");
+  CHECK(sys::read_file(tree.path("asked"), 100));
+  CHECK(ends(*sys::read_file(tree.path("pid"), 100)));
+  CHECK_FALSE(has_children());
+}
+
+TEST_CASE("a process that a program leaves behind is not waited for, and does not stay") {
+  CHECK(ends(output_of(script("sleep 100 & echo $!"))));
+}
