@@ -1,7 +1,12 @@
 collectors_uses = [inventory]
 collectors_library = static_library(
   'collectors',
+  'devlink/client.cpp',
+  'devlink/devlink.cpp',
   'lock_budget.cpp',
+  'pci/path.cpp',
+  'pci/pci.cpp',
+  'pci/sensors.cpp',
   dependencies: collectors_uses,
   pic: false,
 )

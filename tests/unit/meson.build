@@ -3,6 +3,7 @@ unit_tests = files(
   'inventory_test.cpp',
   'netdevs_test.cpp',
   'netlink_test.cpp',
+  'pci_test.cpp',
   'settings_test.cpp',
   'subprocess_test.cpp',
   'text_test.cpp',

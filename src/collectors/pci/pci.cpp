@@ -1,0 +1,180 @@
+#include "collectors/pci/pci.hpp"
+
+#include <algorithm>
+
+#include "collectors/pci/metrics.hpp"
+#include "collectors/pci/path.hpp"
+#include "collectors/pci/sensors.hpp"
+#include "fabricscope/text.hpp"
+#include "inventory/inventory.hpp"
+
+namespace fabricscope::pci {
+namespace {
+
+constexpr std::string_view kSeverities[] = {"correctable", "nonfatal", "fatal"};
+constexpr Duration kThresholdInterval = 1h;
+
+void add_identity(const Device& device, const sys::Directory& function,
+                  const std::vector<std::string>& folders, Batch& batch) {
+  batch.add(
+      metric("fabric_pci_info"),
+      {device.name, device.pci_address, function.text("vendor").value_or(""),
+       function.text("device").value_or(""), folders.size() > 1 ? address_of(folders.back()) : ""},
+      1);
+  // -1, for none, is no count.
+  batch.add(metric("fabric_pci_numa_node"), {device.name}, function.count("numa_node").optional());
+}
+
+void add_links(const Device& device, const std::vector<Link>& links, Batch& batch) {
+  const Batch::Labels labels = {device.name};
+  const Link& own = links.front();
+  batch.add(metric("fabric_pci_link_lanes"), labels, own.trained.lanes);
+  batch.add(metric("fabric_pci_link_max_lanes"), labels, own.lower_max.lanes);
+  batch.add(metric("fabric_pci_slot_max_lanes"), labels, own.upper_max.lanes);
+  batch.add(metric("fabric_pci_link_speed_transfers_per_second"), labels,
+            own.trained.transfers_per_second);
+  batch.add(metric("fabric_pci_link_max_speed_transfers_per_second"), labels,
+            own.lower_max.transfers_per_second);
+  batch.add(metric("fabric_pci_slot_max_speed_transfers_per_second"), labels,
+            own.upper_max.transfers_per_second);
+
+  const auto now = [](const Link& link) { return link.trained.bytes_per_second(); };
+  const auto at_best = [](const Link& link) { return link.best().bytes_per_second(); };
+  const Link& narrowest = *std::ranges::min_element(links, {}, now);
+  batch.add(metric("fabric_pci_path_bandwidth_bytes_per_second"), labels, now(narrowest));
+  // An empty optional is the least, so one unknown link leaves the path's best unknown.
+  batch.add(metric("fabric_pci_path_max_bandwidth_bytes_per_second"), labels,
+            at_best(*std::ranges::min_element(links, {}, at_best)));
+  if (!narrowest.bridge.empty()) {
+    batch.add(metric("fabric_pci_path_narrowest_info"), {device.name, narrowest.bridge}, 1);
+  }
+}
+
+// An aer_dev_* file: a line of "NAME COUNT" for each cause, then one for TOTAL_ERR_*.
+struct AerCounts {
+  uint64_t total = 0;
+  std::vector<std::pair<std::string, uint64_t>> causes;  // those seen
+};
+
+Result<AerCounts> read_aer(const sys::Directory& function, std::string_view severity) {
+  const std::string file = fmt::format("aer_dev_{}", severity);
+  const std::string text = TRY(function.text(file));
+  AerCounts counts;
+  for (const std::string_view line : split(text, '\n')) {
+    const size_t space = line.rfind(' ');
+    const auto count = parse_count(line.substr(space + 1));
+    if (space == std::string_view::npos || !count) break;
+    if (line.starts_with("TOTAL_")) {
+      counts.total = *count;
+      return counts;
+    }
+    if (*count > 0) counts.causes.emplace_back(line.substr(0, space), *count);
+  }
+  return failure(Cause::malformed, "{}: is not a list of counts that ends in a total", file);
+}
+
+Result<void> add_errors(const Device& device, const sys::Directory& function, Batch& batch) {
+  for (const std::string_view severity : kSeverities) {
+    const auto counts = read_aer(function, severity);
+    if (!counts && counts.error().code == ENOENT) {
+      return failure(Cause::unsupported, "the kernel keeps no AER counts for it");
+    }
+    batch.add(metric("fabric_pci_aer_errors_total"), {device.name, severity}, TRY(counts).total);
+    for (const auto& [cause, count] : counts->causes) {
+      batch.add(metric("fabric_pci_aer_causes_total"), {device.name, severity, cause}, count);
+    }
+  }
+  return {};
+}
+
+Result<void> add_slot_errors(const Device& device, const std::string& slot, Batch& batch) {
+  const auto bridge = TRY(sys::Directory::open(slot));
+  for (const std::string_view severity : kSeverities) {
+    auto counts = read_aer(bridge, severity);
+    if (!counts && counts.error().code == ENOENT) break;
+    batch.add(metric("fabric_pci_slot_aer_errors_total"), {device.name, severity},
+              TRY(std::move(counts).within(address_of(slot))).total);
+  }
+  return {};
+}
+
+// The ports of one card are functions in one slot.
+bool is_first_in_slot(const Device& device, const std::string& slot, const Inventory& inventory) {
+  return &device == &*std::ranges::find_if(inventory.devices, [&](const Device& other) {
+    return !other.is_virtual() && other.pci_path == slot + "/" + other.pci_address;
+  });
+}
+
+class PciCollector : public Collector {
+ public:
+  explicit PciCollector(std::string adapter) : adapter_(std::move(adapter)) {}
+
+  Result<void> collect(const Context& context, Batch& batch) override {
+    const Device* device = context.inventory.physical(adapter_);
+    if (device == nullptr) return {};
+    const auto function = TRY(sys::Directory::open(device->pci_path).within(device->name));
+    const std::vector<std::string> folders = folders_to_root(device->pci_path);
+    const auto check = [&](const auto& result) {
+      if (!result) batch.report(result.error().within(device->name));
+      return static_cast<bool>(result);
+    };
+
+    add_identity(*device, function, folders, batch);
+    if (const auto links = read_links(folders); check(links)) add_links(*device, *links, batch);
+    check(add_errors(*device, function, batch));
+    if (folders.size() > 1 && is_first_in_slot(*device, folders[1], context.inventory)) {
+      check(add_slot_errors(*device, folders[1], batch));
+    }
+    add_temperatures(context, *device, function, batch);
+    return {};
+  }
+
+ private:
+  void add_temperatures(const Context& context, const Device& device,
+                        const sys::Directory& function, Batch& batch) {
+    const Instant now = context.clock.now();
+    find_sensors(function, sensors_);
+    for (Sensor& sensor : sensors_) {
+      const auto& celsius =
+          sensor.celsius.get(now, context.settings.get(kTemperatureInterval),
+                             [&] { return read_celsius(function, sensor.stem + "_input"); });
+      if (!celsius) {
+        batch.report(celsius.error().within(device.name));
+        continue;
+      }
+      const auto& critical = sensor.critical_celsius.get(
+          now, kThresholdInterval, [&] { return read_celsius(function, sensor.stem + "_crit"); });
+      const Batch::Labels labels = {device.name, sensor.name};
+      batch.add(metric("fabric_pci_temperature_celsius"), labels, *celsius);
+      // A threshold of 0 is one that firmware has not set.
+      if (critical && *critical > 0) {
+        batch.add(metric("fabric_pci_temperature_critical_celsius"), labels, *critical);
+      }
+    }
+  }
+
+  std::string adapter_;
+  std::vector<Sensor> sensors_;
+};
+
+std::vector<Source> sources(const Context& context) {
+  std::vector<Source> sources;
+  for (const Device& device : context.inventory.devices) {
+    if (device.function != Function::physical) continue;
+    if (context.inventory.physical(device.adapter) != &device) continue;
+    sources.push_back({device.adapter, device.name, [adapter = device.adapter] {
+                         return std::make_unique<PciCollector>(adapter);
+                       }});
+  }
+  return sources;
+}
+
+constexpr const Option* kOptions[] = {&kTemperatureInterval};
+
+}  // namespace
+
+const CollectorType kType{"pci",    "PCIe link and path, AER errors, NUMA node and temperature",
+                          true,     kMetrics,
+                          kOptions, sources};
+
+}  // namespace fabricscope::pci

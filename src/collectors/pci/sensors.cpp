@@ -1,0 +1,55 @@
+#include "collectors/pci/sensors.hpp"
+
+#include <algorithm>
+
+#include "fabricscope/text.hpp"
+
+namespace fabricscope::pci {
+namespace {
+
+constexpr size_t kMaxSensors = 8;
+
+std::vector<sys::Directory::Entry> entries_of(const sys::Directory& parent,
+                                              const std::string& name) {
+  const auto folder = parent.folder(name);
+  return folder ? folder->list().value_or({}) : std::vector<sys::Directory::Entry>();
+}
+
+std::vector<std::string> list_stems(const sys::Directory& function) {
+  constexpr std::string_view kInput = "_input";
+  std::vector<std::string> stems;
+  for (const auto& chip : entries_of(function, "hwmon")) {
+    for (const auto& [name, inode] : entries_of(function, "hwmon/" + chip.name)) {
+      if (name.starts_with("temp") && name.ends_with(kInput) && stems.size() < kMaxSensors) {
+        stems.push_back(
+            fmt::format("hwmon/{}/{}", chip.name, name.substr(0, name.size() - kInput.size())));
+      }
+    }
+  }
+  return stems;
+}
+
+}  // namespace
+
+void find_sensors(const sys::Directory& function, std::vector<Sensor>& sensors) {
+  const std::vector<std::string> stems = list_stems(function);
+  if (std::ranges::equal(stems, sensors, {}, {}, &Sensor::stem)) return;
+  sensors.clear();
+  for (const std::string& stem : stems) {
+    // The chip's number changes with the order of probing, so it is no part of the name.
+    std::string name = function.text(stem + "_label").value_or("");
+    if (name.empty()) name = stem.substr(stem.rfind('/') + 1);
+    if (std::ranges::count(sensors, name, &Sensor::name) > 0) {
+      name += fmt::format("_{}", sensors.size() + 1);
+    }
+    sensors.push_back({stem, std::move(name), {}, {}});
+  }
+}
+
+Result<double> read_celsius(const sys::Directory& function, const std::string& file) {
+  const std::string text = TRY(function.text(file));
+  if (const auto millidegrees = parse_real(text)) return *millidegrees / 1000;
+  return failure(Cause::malformed, R"({}: holds "{}", not a number)", file, printable(text));
+}
+
+}  // namespace fabricscope::pci
