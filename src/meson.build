@@ -6,5 +6,6 @@ headers = declare_dependency(
 
 subdir('core')
 subdir('sys')
+subdir('formats')
 subdir('inventory')
 subdir('collectors')

@@ -1,0 +1,18 @@
+formats_uses = [core]
+formats_library = static_library(
+  'formats',
+  'eeprom/cmis.cpp',
+  'eeprom/cmis_paths.cpp',
+  'eeprom/cmis_vdm.cpp',
+  'eeprom/decode.cpp',
+  'eeprom/dump.cpp',
+  'eeprom/fields.cpp',
+  'eeprom/memory.cpp',
+  'eeprom/module.cpp',
+  'eeprom/sff8024.cpp',
+  'eeprom/sff8472.cpp',
+  'eeprom/sff8636.cpp',
+  dependencies: formats_uses,
+  pic: false,
+)
+formats = declare_dependency(link_with: formats_library, dependencies: formats_uses)
