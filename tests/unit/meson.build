@@ -1,8 +1,10 @@
 unit_tests = files(
   'batch_test.cpp',
+  'eeprom_test.cpp',
   'inventory_test.cpp',
   'netdevs_test.cpp',
   'netlink_test.cpp',
+  'optics_test.cpp',
   'pci_test.cpp',
   'settings_test.cpp',
   'subprocess_test.cpp',
