@@ -63,7 +63,7 @@ def wait_until(condition: Callable[[], T | None], what: str, timeout: float = 30
     return value
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
@@ -78,7 +78,7 @@ class Lab:
     def __init__(self, systemd: bool = False, seconds: int = 3600, memory: str = "2G") -> None:
         artifact("kernel")  # A slow download must not count as a slow boot.
         agent = artifact("agent") / "agent"
-        self.port = _free_port()
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes: list[Process] = []
         self._numbers = itertools.count()

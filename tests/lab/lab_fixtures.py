@@ -1,10 +1,15 @@
 """pytest's view of the lab. A machine boots, and a module is built, only when a test asks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
 
 import pytest
 
-from lab import Lab
+from lab import Lab, wait_until
+from lab_netdevsim import Netdevsim
+from lab_nic import Nic
+from lab_rdma import RdmaDevice
 
 
 def _boot(systemd: bool) -> Iterator[Lab]:
@@ -25,12 +30,79 @@ def systemd_lab() -> Iterator[Lab]:
     yield from _boot(systemd=True)
 
 
+@pytest.fixture
+def current_lab(request: pytest.FixtureRequest) -> Lab:
+    """Where the fixtures below work: systemd_lab if the test uses that, else lab."""
+    machine: Lab = request.getfixturevalue(
+        "systemd_lab" if "systemd_lab" in request.fixturenames else "lab"
+    )
+    return machine
+
+
 @pytest.fixture(autouse=True)
 def _stop_lab_processes(request: pytest.FixtureRequest) -> Iterator[None]:
     """Kill what a test left in the background, but not what a wider fixture started before it."""
-    names = {"lab", "systemd_lab"}.intersection(request.fixturenames)
-    machines: list[Lab] = [request.getfixturevalue(name) for name in names]
-    counts = [len(machine.processes) for machine in machines]
+    names = {"lab", "systemd_lab", "current_lab"}.intersection(request.fixturenames)
+    machines: set[Lab] = {request.getfixturevalue(name) for name in names}
+    counts = {machine: len(machine.processes) for machine in machines}
     yield
-    for machine, count in zip(machines, counts):
+    for machine, count in counts.items():
         machine.stop_processes(keep=count)
+
+
+@pytest.fixture
+def make_nic(current_lab: Lab) -> Iterator[Callable[..., Nic]]:
+    """make_nic(name, ...) takes the arguments of Nic. The ports are removed after the test."""
+    with ExitStack() as cleanup:
+
+        def make(name: str, **options: Any) -> Nic:
+            nic = Nic(current_lab, name, **options)
+            cleanup.callback(nic.remove)
+            return nic
+
+        yield make
+
+
+@pytest.fixture
+def nic(make_nic: Callable[..., Nic]) -> Nic:
+    return make_nic("rail0")
+
+
+@pytest.fixture
+def make_rdma_device(current_lab: Lab) -> Iterator[Callable[..., RdmaDevice]]:
+    """make_rdma_device(name, ...) takes the arguments of RdmaDevice, and cleans up likewise."""
+    with ExitStack() as cleanup:
+
+        def make(name: str, **options: Any) -> RdmaDevice:
+            device = RdmaDevice(current_lab, name, **options)
+            cleanup.callback(device.remove)
+            return device
+
+        yield make
+
+
+@pytest.fixture
+def netdevsim(current_lab: Lab) -> Iterator[Netdevsim]:
+    device = Netdevsim(current_lab)
+    yield device
+    device.remove()
+
+
+def _set_namespace_mode(machine: Lab, mode: str) -> None:
+    # The kernel changes the mode only while no other namespace exists, and frees them lazily.
+    machine.run("tests/lab/two-rails down; ip -all netns delete")
+    command = f"rdma system set netns {mode}"
+    wait_until(lambda: machine.attempt(command).status == 0, "all network namespaces to go")
+    machine.run("tests/lab/two-rails")
+
+
+@pytest.fixture
+def exclusive_namespaces(current_lab: Lab) -> Iterator[None]:
+    """Each RDMA device is in one namespace only. Both changes of mode delete all named namespaces
+    and rebuild two-rails, so ask for this before any fixture that uses either.
+    """
+    _set_namespace_mode(current_lab, "exclusive")
+    running = len(current_lab.processes)
+    yield
+    current_lab.stop_processes(keep=running)
+    _set_namespace_mode(current_lab, "shared")
