@@ -47,7 +47,10 @@ class Batch {
   using Labels = std::initializer_list<std::string_view>;
 
   // Absent is not zero: an empty optional, an infinity or a NaN adds nothing.
-  void add(const Metric& metric, Labels labels, Value value);
+  void add(const Metric& metric, std::span<const std::string_view> labels, Value value);
+  void add(const Metric& metric, Labels labels, Value value) {
+    add(metric, std::span(labels.begin(), labels.size()), value);
+  }
   template <class T>
   void add(const Metric& metric, Labels labels, const std::optional<T>& value) {
     if (value) add(metric, labels, Value(*value));

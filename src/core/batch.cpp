@@ -36,7 +36,7 @@ void append_escaped(std::string& out, std::string_view text) {
 
 }  // namespace
 
-void Batch::add(const Metric& metric, Labels labels, Value value) {
+void Batch::add(const Metric& metric, std::span<const std::string_view> labels, Value value) {
   if (labels.size() != metric.labels.size()) {
     throw std::logic_error(fmt::format("{} takes {} labels", metric.name, metric.labels.size()));
   }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 namespace fabricscope {
 namespace {
@@ -80,7 +81,7 @@ const Device* Inventory::physical(std::string_view adapter) const {
 }
 
 Result<Inventory> take_inventory(const Settings& settings, const Inventory& previous) {
-  Inventory inventory{settings.get(kSysfs), {}};
+  Inventory inventory{settings.get(kSysfs)};
   const std::string path = inventory.sysfs + "/class/infiniband";
   const auto folder = sys::Directory::open(path);
   if (!folder && folder.error().code == ENOENT) {
@@ -91,6 +92,7 @@ Result<Inventory> take_inventory(const Settings& settings, const Inventory& prev
   if (!folder) return folder.error();
 
   const Filter filter{settings.get(kIncludeDevices), settings.get(kExcludeDevices)};
+  std::set<std::string> adapters;
   for (const auto& [name, inode] : TRY(folder->list().within(path))) {
     if (!filter.passes(name)) continue;
     Device device;
@@ -99,7 +101,9 @@ Result<Inventory> take_inventory(const Settings& settings, const Inventory& prev
     device.inode = inode;
     const Device* known = find_known(previous, device);
     inventory.devices.push_back(known != nullptr ? *known : TRY(place(std::move(device))));
+    adapters.insert(inventory.devices.back().adapter);
   }
+  inventory.adapters.assign(adapters.begin(), adapters.end());
   return inventory;
 }
 

@@ -45,7 +45,8 @@ struct Device {
 
 struct Inventory {
   std::string sysfs;
-  std::vector<Device> devices;  // those that pass the filter, by name
+  std::vector<Device> devices;        // those that pass the filter, by name
+  std::vector<std::string> adapters;  // each Device::adapter once, sorted
 
   // The physical function's device on `adapter`, if it has one.
   const Device* physical(std::string_view adapter) const;

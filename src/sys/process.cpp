@@ -1,0 +1,97 @@
+#include "sys/process.hpp"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <ctime>
+
+#include "fabricscope/text.hpp"
+#include "sys/directory.hpp"
+
+namespace fabricscope::sys {
+namespace {
+
+std::optional<uint64_t> count_descriptors(const Directory& self) {
+  // From Linux 6.2 the folder's size is the count, which spares listing a thousand entries.
+  struct stat status{};
+  if (stat("/proc/self/fd", &status) == 0 && status.st_size > 0) return status.st_size;
+  const auto folder = self.folder("fd");
+  const auto entries = folder ? folder->list() : folder.error();
+  return entries ? std::optional(entries->size()) : std::nullopt;
+}
+
+// Fields as proc(5) numbers them. The second, the command's name, may hold anything.
+std::optional<uint64_t> stat_field(std::string_view stat, size_t number) {
+  const auto fields = split(stat.substr(stat.rfind(')') + 1), ' ');
+  return number - 3 < fields.size() ? parse_count(fields[number - 3]) : std::nullopt;
+}
+
+rlimit descriptor_limits() {
+  rlimit limits{};
+  getrlimit(RLIMIT_NOFILE, &limits);
+  return limits;
+}
+
+}  // namespace
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
+  return value != nullptr ? value : "";
+}
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+Usage usage() {
+  timespec cpu{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+  Usage used{static_cast<double>(cpu.tv_sec) + static_cast<double>(cpu.tv_nsec) / 1e9,
+             descriptor_limit()};
+  if (const auto self = Directory::open("/proc/self")) {
+    const std::string stat = self->text("stat").value_or("");
+    used.threads = stat_field(stat, 20);
+    if (const auto pages = stat_field(stat, 24)) used.resident_bytes = *pages * getpagesize();
+    used.open_descriptors = count_descriptors(*self);
+  }
+  return used;
+}
+
+uint64_t descriptor_limit() {
+  return descriptor_limits().rlim_cur;
+}
+
+void raise_descriptor_limit() {
+  rlimit limits = descriptor_limits();
+  limits.rlim_cur = std::max(limits.rlim_cur, std::min<rlim_t>(limits.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &limits);
+}
+
+Result<void> drop_thread_capabilities() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (syscall(SYS_capset, &header, none.data()) < 0) {
+    return system_failure(errno, "cannot drop capabilities");
+  }
+  return {};
+}
+
+Result<void> write_to_stdout(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, text.data(), text.size()));
+    if (written < 0) return system_failure(errno, "standard output");
+    text.remove_prefix(static_cast<size_t>(written));
+  }
+  return {};
+}
+
+}  // namespace fabricscope::sys

@@ -1,0 +1,37 @@
+// This process: its surroundings, its cost and its privileges.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fabricscope/result.hpp"
+
+namespace fabricscope::sys {
+
+// Empty where it is not set.
+std::string_view environment(const char* name);
+std::string host_name();
+
+struct Usage {
+  double cpu_seconds = 0;
+  uint64_t max_descriptors = 0;
+  // These need /proc.
+  std::optional<uint64_t> resident_bytes;
+  std::optional<uint64_t> threads;
+  std::optional<uint64_t> open_descriptors;
+};
+
+Usage usage();
+
+uint64_t descriptor_limit();
+// The usual soft limit of 1,024 is there for select(), which nothing here calls.
+void raise_descriptor_limit();
+
+// Gives up every capability, for the calling thread alone and for good.
+Result<void> drop_thread_capabilities();
+
+Result<void> write_to_stdout(std::string_view text);
+
+}  // namespace fabricscope::sys
