@@ -1,6 +1,8 @@
 collectors_uses = [formats, inventory]
 collectors_library = static_library(
   'collectors',
+  'adapters.cpp',
+  'catalog.cpp',
   'devlink/client.cpp',
   'devlink/devlink.cpp',
   'lock_budget.cpp',
@@ -11,6 +13,12 @@ collectors_library = static_library(
   'pci/path.cpp',
   'pci/pci.cpp',
   'pci/sensors.cpp',
+  'rdma/rdma.cpp',
+  'rdma/counter_file.cpp',
+  'rdma/counter_names.cpp',
+  'rdma/counter_set.cpp',
+  'rdma/device_reader.cpp',
+  'rdma/port_reader.cpp',
   dependencies: collectors_uses,
   pic: false,
 )

@@ -1,0 +1,44 @@
+#include "collectors/catalog.hpp"
+
+#include <algorithm>
+
+#include "collectors/devlink/devlink.hpp"
+#include "collectors/optics/optics.hpp"
+#include "collectors/pci/pci.hpp"
+#include "collectors/rdma/rdma.hpp"
+
+namespace fabricscope {
+namespace {
+
+constexpr const CollectorType* kCatalog[] = {
+    &rdma::kType,
+    &pci::kType,
+    &optics::kType,
+    &devlink::kType,
+};
+
+}  // namespace
+
+std::span<const CollectorType* const> catalog() {
+  return kCatalog;
+}
+
+Result<void> check_collector_name(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const CollectorType* type : kCatalog) names.push_back(type->name);
+  if (name.starts_with('-')) return check_choice(name.substr(1), names);
+  names.emplace_back("default");
+  return check_choice(name, names);
+}
+
+bool is_on(const CollectorType& type, const Settings& settings) {
+  const TextList chosen = settings.get(kCollectors);
+  const auto has = [&](std::string_view word) { return std::ranges::count(chosen, word) > 0; };
+  const bool only_removes = !chosen.empty() && std::ranges::all_of(chosen, [](const auto& word) {
+    return word.starts_with('-');
+  });
+  if (has(fmt::format("-{}", type.name))) return false;
+  return has(type.name) || (type.on_by_default && (has("default") || only_removes));
+}
+
+}  // namespace fabricscope
