@@ -1,0 +1,15 @@
+serve_uses = [sys, httplib, openssl, deflate]
+serve_library = static_library(
+  'serve',
+  'channel.cpp',
+  'connection.cpp',
+  'credentials.cpp',
+  'exposition.cpp',
+  'negotiation.cpp',
+  'page.cpp',
+  'routes.cpp',
+  'server.cpp',
+  dependencies: serve_uses,
+  pic: false,
+)
+serve = declare_dependency(link_with: serve_library, dependencies: serve_uses)

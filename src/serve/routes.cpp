@@ -1,0 +1,137 @@
+#include "serve/routes.hpp"
+
+#include <httplib.h>
+
+#include <atomic>
+
+#include "core/metrics.hpp"
+#include "serve/negotiation.hpp"
+#include "serve/page.hpp"
+
+namespace fabricscope::serve {
+namespace {
+
+// The main loop publishes every second.
+constexpr Duration kLongestSilence = 30s;
+
+// Gives cpp-httplib a request that has already arrived, and passes its response on.
+class Exchange : public httplib::Stream {
+ public:
+  Exchange(std::string_view request, const Write& write) : request_(request), write_(write) {}
+
+  bool is_readable() const override { return true; }
+  bool is_writable() const override { return true; }
+  ssize_t read(char* buffer, size_t size) override {
+    const size_t copied = request_.copy(buffer, size);
+    request_.remove_prefix(copied);
+    return static_cast<ssize_t>(copied);
+  }
+  ssize_t write(const char* bytes, size_t size) override {
+    write_({bytes, size});
+    return static_cast<ssize_t>(size);
+  }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return INVALID_SOCKET; }
+
+ private:
+  std::string_view request_;
+  const Write& write_;
+};
+
+void say(httplib::Response& response, int status, const std::string& text) {
+  response.status = status;
+  response.set_content(text + "\n", "text/plain; charset=utf-8");
+}
+
+class Router : private httplib::Server {
+ public:
+  Router(const Registry& registry, Telemetry& telemetry, Clock clock)
+      : registry_(registry), telemetry_(telemetry), clock_(std::move(clock)) {
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      route(request, response);
+      return HandlerResponse::Handled;
+    });
+    set_exception_handler([](const httplib::Request&, httplib::Response& response,
+                             const std::exception_ptr&) { say(response, 500, "internal error"); });
+    set_logger([this](const httplib::Request&, const httplib::Response& response) {
+      telemetry_.count(own::metric("fabric_http_requests_total"), std::to_string(response.status));
+    });
+    set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}});
+  }
+
+  void answer(std::string_view text, const Credentials& credentials, const Write& write) {
+    Exchange exchange(text, write);
+    bool closed = false;
+    process_request(exchange, "", 0, "", 0, true, closed, [&](httplib::Request& request) {
+      request.ranges.clear();  // a part of a page that changes is of no use
+      // The path's parameters are the one part of a request that a client cannot fill in.
+      if (credentials.admits(request.get_header_value("Authorization"))) {
+        request.path_params[kAdmitted];
+      }
+    });
+  }
+
+ private:
+  static constexpr const char* kAdmitted = "admitted";
+
+  void route(const httplib::Request& request, httplib::Response& response) {
+    if (request.method != "GET" && request.method != "HEAD") {
+      response.set_header("Allow", "GET, HEAD");
+      say(response, 405, "only GET and HEAD are served");
+    } else if (request.path == "/healthz") {  // probes carry no token
+      health(response);
+    } else if (request.path == "/readyz") {
+      readiness(response);
+    } else if (!request.path_params.contains(kAdmitted)) {
+      response.set_header("WWW-Authenticate", "Bearer");
+      say(response, 401, "a bearer token is needed");
+    } else if (request.path == "/metrics") {
+      metrics(request, response);
+    } else {
+      say(response, request.path == "/" ? 200 : 404,
+          "fabricscope serves /metrics, /healthz and /readyz");
+    }
+  }
+
+  // A stuck adapter is no reason for a restart, which would cure nothing and blind the others.
+  void health(httplib::Response& response) const {
+    const bool alive = clock_.now() - registry_.snapshot()->published < kLongestSilence;
+    say(response, alive ? 200 : 503, alive ? "ok" : "the main loop has stalled");
+  }
+
+  // Once ready it stays so: a device that is plugged in must not take the node out of a Service.
+  void readiness(httplib::Response& response) {
+    if (registry_.snapshot()->settled()) ready_ = true;
+    const bool ready = ready_;
+    say(response, ready ? 200 : 503, ready ? "ok" : "the first pass is not over");
+  }
+
+  void metrics(const httplib::Request& request, httplib::Response& response) const {
+    Batch own;
+    telemetry_.describe(own);
+    describe_process(started_, own);
+    const Format format = preferred_format(request.get_header_value("Accept"));
+    std::string page = render_page(*registry_.snapshot(), format, std::move(own));
+    if (accepts_gzip(request.get_header_value("Accept-Encoding"))) {
+      page = gzip(page);
+      response.set_header("Content-Encoding", "gzip");
+    }
+    response.set_header("Vary", "Accept, Accept-Encoding");
+    response.set_content(std::move(page), std::string(content_type(format)));
+  }
+
+  const Registry& registry_;
+  Telemetry& telemetry_;
+  const Clock clock_;
+  const WallTime started_ = clock_.wall();
+  std::atomic<bool> ready_ = false;
+};
+
+}  // namespace
+
+Answer routes(const Registry& registry, Telemetry& telemetry, const Clock& clock) {
+  return std::bind_front(&Router::answer, std::make_shared<Router>(registry, telemetry, clock));
+}
+
+}  // namespace fabricscope::serve
