@@ -36,8 +36,22 @@ threads = dependency('threads')
 fmt = dependency('fmt', kwargs: library_kwargs)
 mnl = dependency('libmnl', kwargs: library_kwargs)
 json = dependency('nlohmann_json', kwargs: library_kwargs)
+prometheus = dependency('prometheus-cpp-core', kwargs: library_kwargs)
+# The server derives from two of its classes, which change between minor versions.
+httplib = dependency('cpp-httplib', version: ['>=0.18.3', '<0.19'], kwargs: library_kwargs)
+openssl = dependency('openssl', version: '>=3', kwargs: library_kwargs)
+deflate = dependency('libdeflate', kwargs: library_kwargs)
+yaml = dependency('yaml-cpp', kwargs: library_kwargs)
+cli11 = dependency('CLI11', kwargs: library_kwargs)
 
 subdir('src')
+executable(
+  'fabricscope',
+  'src/cli/main.cpp',
+  dependencies: [cli, cli11],
+  link_args: program_link_args,
+  install: true,
+)
 if get_option('tests')
   subdir('tests')
 endif

@@ -16,7 +16,7 @@ executable(
   'main.cpp',
   'fixture.cpp',
   unit_tests,
-  dependencies: [collectors, dependency('catch2', include_type: 'system')],
+  dependencies: [cli, dependency('catch2', include_type: 'system')],
   # The code under test is optimised; doing the same to Catch2's macros triples the build.
   override_options: ['optimization=0'],
   link_args: '-pie',

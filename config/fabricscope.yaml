@@ -1,0 +1,60 @@
+# fabricscope needs no configuration. Every key is here with its default; remove a "#" to change it.
+#
+# The file is read from /etc/fabricscope/fabricscope.yaml, or from --config. Flags override it, and
+# any key can be a flag: --set rdma.vf_interval=1m. Try a change with `fabricscope run
+# --check-config`, and apply it with SIGHUP or `systemctl reload fabricscope`.
+#
+# Durations are written 500ms, 5s, 1m30s or 1h. Patterns are the shell's: mlx5_*, "mlx5_[0-3]".
+
+# Where /metrics is served: ":19400" for every address, "127.0.0.1:19400" or "[::1]:19400".
+# A change needs a restart.
+#listen: ":19400"
+
+# The `node` label of fabric_node_info. Empty means the host's name.
+#node_name: ""
+
+# Time between passes. A source that is silent for three of them is stuck, and its series go.
+#interval: 5s
+
+# Collectors by name. "default" stands for the usual ones, and "-name" leaves one out.
+#collectors: [default]
+
+# [node_exporter] also gives the node_infiniband_* series.
+#compat: []
+
+# The folder that stands for /sys.
+#sysfs: /sys
+
+devices:
+  # RDMA devices to watch; empty means all. No collector opens a file of any other.
+  #include: []
+  # RDMA devices to leave alone, even if included.
+  #exclude: []
+
+http:
+  # Serve HTTPS with this PEM certificate chain and key. They are read again on a reload.
+  #tls_certificate_file: ""
+  #tls_key_file: ""
+  # Admit only clients with a certificate that one of these PEM authorities signed.
+  #client_ca_file: ""
+  # Demand "Authorization: Bearer" with this file's token, except on /healthz and /readyz.
+  #bearer_token_file: ""
+
+  # A change to these three needs a restart.
+  # The time for a whole connection, from the handshake to the last byte read.
+  #timeout: 10s
+  # Threads that answer requests. A slow client does not hold one.
+  #workers: 2
+  # Past this many, the oldest connection is closed.
+  #max_connections: 256
+
+rdma:
+  # Counter files to read, by name; empty means all.
+  #include_counters: []
+  # Counter files that are never opened.
+  #exclude_counters: []
+  # Time between reads of a virtual function. If `interval` is set and this is not, it follows
+  # `interval`.
+  #vf_interval: 30s
+  # Counter files kept open. Reading one costs a third of the CPU, and pins 4 KiB in the kernel.
+  #kept_descriptors: 1000

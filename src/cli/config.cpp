@@ -1,0 +1,176 @@
+#include "cli/config.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <map>
+
+#include "collectors/catalog.hpp"
+#include "fabricscope/text.hpp"
+#include "inventory/inventory.hpp"
+#include "serve/options.hpp"
+#include "sys/directory.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+constexpr size_t kMaxFileBytes = 1 << 20;
+constexpr size_t kMostMistakes = 20;
+
+std::string_view section_of(std::string_view key) {
+  const size_t dot = key.find('.');
+  return dot == key.npos ? "" : key.substr(0, dot);
+}
+
+std::string_view leaf_of(std::string_view key) {
+  return key.substr(key.rfind('.') + 1);
+}
+
+class Keys {
+ public:
+  Result<const Option*> find(std::string_view key) const {
+    const auto found = std::ranges::find(options_, key, &Option::key);
+    if (found != options_.end()) return *found;
+    if (const auto meant = suggest(key)) {
+      return failure(Cause::malformed, R"(unknown key "{}"; did you mean "{}"?)", key, *meant);
+    }
+    return failure(Cause::malformed, R"(unknown key "{}"; config/fabricscope.yaml lists them all)",
+                   key);
+  }
+
+  bool is_section(std::string_view name) const {
+    return std::ranges::any_of(options_, [&](const Option* option) {
+      return !name.empty() && section_of(option->key) == name;
+    });
+  }
+
+ private:
+  // A slip of the fingers, or else the right word at the wrong depth.
+  std::optional<std::string_view> suggest(std::string_view key) const {
+    std::vector<std::string_view> names;
+    std::vector<std::string_view> leaves;
+    for (const Option* option : options_) {
+      names.push_back(option->key);
+      leaves.push_back(leaf_of(option->key));
+    }
+    for (const Option* option : options_) {
+      if (!section_of(option->key).empty()) names.push_back(section_of(option->key));
+    }
+    if (const auto name = nearest(key, names)) return name;
+    const auto leaf = nearest(leaf_of(key), leaves);
+    if (!leaf) return std::nullopt;
+    return names[std::ranges::find(leaves, *leaf) - leaves.begin()];
+  }
+
+  std::vector<const Option*> options_ = all_options();
+};
+
+class Loader {
+ public:
+  void read_file(const std::string& path, const std::string& text) {
+    path_ = path;
+    try {
+      for (const YAML::Node& document : YAML::LoadAll(text)) read_section(document, "");
+    } catch (const YAML::Exception& error) {
+      complain(error.mark, fmt::format("not YAML: {}{}", error.msg, hint_for(text, error.mark)));
+    }
+  }
+
+  void apply(const Override& given) {
+    const auto option = keys_.find(given.key);
+    const auto done = option ? settings_.set(**option, given.value) : option.error();
+    if (!done) mistakes_.push_back(done.error().within(given.flag).message);
+  }
+
+  Result<Settings> finish() {
+    if (mistakes_.empty()) return settings_;
+    mistakes_.resize(std::min(mistakes_.size(), kMostMistakes));
+    for (std::string& mistake : mistakes_) mistake = printable(mistake);
+    return failure(Cause::malformed, "{}", fmt::join(mistakes_, "\n"));
+  }
+
+ private:
+  // The two things that people type and YAML does not allow.
+  static std::string_view hint_for(std::string_view text, const YAML::Mark& mark) {
+    for (int line = 0; line < mark.line; ++line) text.remove_prefix(text.find('\n') + 1);
+    text = text.substr(0, text.find('\n'));
+    if (text.find('\t') != text.npos) return "; indent with spaces, not tabs";
+    if (text.find_first_of("*[") != text.npos) return "; quote a value that starts with * or [";
+    return "";
+  }
+
+  void read_section(const YAML::Node& section, const std::string& name) {
+    if (section.IsNull()) return;
+    if (!section.IsMap()) {
+      complain(section.Mark(), name.empty() ? R"(expected lines such as "interval: 5s")"
+                                            : fmt::format("{}: expected keys below it", name));
+      return;
+    }
+    for (const auto& entry : section) {
+      const std::string key = name + (name.empty() ? "" : ".") + entry.first.Scalar();
+      if (keys_.is_section(key)) {
+        read_section(entry.second, key);
+      } else if (const auto done = read_entry(key, entry.first.Mark(), entry.second); !done) {
+        complain(entry.first.Mark(), done.error().message);
+      }
+    }
+  }
+
+  Result<void> read_entry(const std::string& key, const YAML::Mark& mark, const YAML::Node& value) {
+    const Option& option = *TRY(keys_.find(key));
+    if (const auto [first, is_new] = lines_.emplace(key, mark.line + 1); !is_new) {
+      return failure(Cause::malformed, "{}: is already set on line {}", key, first->second);
+    }
+    return read_value(option, value).within(key);
+  }
+
+  Result<void> read_value(const Option& option, const YAML::Node& value) {
+    if (value.IsNull()) return {};
+    if (value.IsScalar()) return settings_.set(option, value.Scalar());
+    if (value.IsMap()) return failure(Cause::malformed, "takes a value, not keys");
+    TextList items;
+    for (const YAML::Node& item : value) {
+      if (!item.IsScalar()) return failure(Cause::malformed, "takes a list of plain words");
+      items.emplace_back(trim(item.Scalar()));
+    }
+    return settings_.set_value(option, items);
+  }
+
+  void complain(const YAML::Mark& mark, std::string_view what) {
+    mistakes_.push_back(fmt::format("{}:{}: {}", path_, std::max(mark.line, 0) + 1, what));
+  }
+
+  Keys keys_;
+  Settings settings_;
+  std::string path_;
+  std::map<std::string, int> lines_;
+  std::vector<std::string> mistakes_;
+};
+
+}  // namespace
+
+std::vector<const Option*> all_options() {
+  std::vector<const Option*> options{&kInterval, &kNodeName,       &kCollectors,
+                                     &kSysfs,    &kIncludeDevices, &kExcludeDevices};
+  const auto add = [&](std::span<const Option* const> more) {
+    for (const Option* option : more) {
+      if (std::ranges::count(options, option) == 0) options.push_back(option);
+    }
+  };
+  add(serve::kOptions);
+  for (const CollectorType* type : catalog()) add(type->options);
+  return options;
+}
+
+Result<Settings> load_settings(const ConfigSources& sources) {
+  Loader loader;
+  std::string path = sources.path;
+  if (path.empty() && access(kUsualConfigPath, F_OK) == 0) path = kUsualConfigPath;
+  if (!path.empty()) loader.read_file(path, TRY(sys::read_file(path, kMaxFileBytes)));
+  for (const Override& given : sources.overrides) loader.apply(given);
+  return loader.finish();
+}
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,35 @@
+// From a configuration file and flags to settings.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fabricscope/settings.hpp"
+
+namespace fabricscope::cli {
+
+inline constexpr Setting<std::string> kNodeName{"node_name", ""};
+
+// Read where it exists and no other file is named.
+inline constexpr const char* kUsualConfigPath = "/etc/fabricscope/fabricscope.yaml";
+
+struct Override {
+  std::string flag;  // as the user would know it: "--interval"
+  std::string key;
+  std::string value;
+};
+
+// What the command line said. It is kept, so that a reload applies the flags again.
+struct ConfigSources {
+  std::string path;
+  std::vector<Override> overrides;
+};
+
+// Every key there is.
+std::vector<const Option*> all_options();
+
+// An error has one line for each mistake.
+Result<Settings> load_settings(const ConfigSources& sources);
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,124 @@
+#include <csignal>
+
+#include "cli/collection.hpp"
+#include "cli/commands.hpp"
+#include "core/metrics.hpp"
+#include "core/version.hpp"
+#include "fabricscope/text.hpp"
+#include "serve/routes.hpp"
+#include "serve/server.hpp"
+#include "sys/log.hpp"
+#include "sys/process.hpp"
+#include "sys/systemd.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using sys::Severity;
+
+constexpr const Metric& kReloads = own::metric("fabric_config_reloads_total");
+constexpr const Metric& kReloadWorked = own::metric("fabric_config_last_reload_successful");
+
+class Daemon {
+ public:
+  Daemon(ConfigSources config, sys::Bell delivered)
+      : config_(std::move(config)), collection_(std::move(delivered), log_announcement) {
+    telemetry_.count(kReloads, "success", 0);
+    telemetry_.count(kReloads, "failure", 0);
+    telemetry_.set(kReloadWorked, 1);
+  }
+
+  Result<void> start() {
+    started_with_ = TRY(load_settings(config_));
+    serve::Credentials credentials = TRY(serve::Credentials::load(started_with_));
+    TRY(collection_.configure(started_with_));
+    server_ = TRY(serve::Server::start(started_with_, std::move(credentials),
+                                       serve::routes(collection_.registry(), telemetry_, {}),
+                                       telemetry_, {}));
+    const size_t devices = collection_.inventory().devices.size();
+    sys::log(Severity::info,
+             fmt::format("version {}, {} RDMA device{}, serving {}/metrics", kVersion, devices,
+                         devices == 1 ? "" : "s", server_->url()));
+    return {};
+  }
+
+  void serve_until_stopped(const sys::Signals& signals) {
+    // A stuck adapter must hold up neither the unit's start nor the watchdog.
+    sys::notify_systemd("READY=1");
+    while (true) {
+      collection_.turn(signals.descriptor());
+      server_->cut_overdue();
+      reassure_watchdog();
+      const std::optional<int> signal = signals.take();
+      if (signal == SIGHUP) {
+        reload();
+      } else if (signal) {
+        sys::notify_systemd("STOPPING=1");
+        return;
+      }
+    }
+  }
+
+ private:
+  void reassure_watchdog() {
+    const Instant now = collection_.registry().snapshot()->published;
+    if (now - reassured_ < 500ms) return;
+    sys::notify_systemd("WATCHDOG=1");
+    reassured_ = now;
+  }
+
+  void reload() {
+    const Result<void> reloaded = apply_config();
+    telemetry_.count(kReloads, reloaded ? "success" : "failure");
+    telemetry_.set(kReloadWorked, reloaded ? 1 : 0);
+    if (reloaded) {
+      sys::log(Severity::info, "reloaded the configuration");
+      return;
+    }
+    for (const auto line : split(reloaded.error().message, '\n')) sys::log(Severity::error, line);
+    sys::log(Severity::error, "not reloaded; the old settings stay");
+  }
+
+  Result<void> apply_config() {
+    const Settings settings = TRY(load_settings(config_));
+    serve::Credentials credentials = TRY(serve::Credentials::load(settings));
+    TRY(collection_.configure(settings));
+    server_->use(std::move(credentials));
+    for (const Option* option : all_options()) {
+      if (option->rule.needs_restart &&
+          settings.value_of(*option) != started_with_.value_of(*option)) {
+        sys::log(Severity::warning, fmt::format("{}: takes effect at the next start", option->key));
+      }
+    }
+    return {};
+  }
+
+  const ConfigSources config_;
+  Settings started_with_;
+  Instant reassured_;
+  Telemetry telemetry_;
+  Collection collection_;
+  // Last, so that it goes first: a thread stuck in the kernel keeps the process alive, and a
+  // successor needs the port.
+  std::unique_ptr<serve::Server> server_;
+};
+
+}  // namespace
+
+Result<void> run(const ConfigSources& config) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const sys::Signals signals = TRY(sys::Signals::watch({SIGHUP, SIGINT, SIGTERM}));
+  Daemon daemon(config, TRY(sys::Bell::open()));
+  TRY(daemon.start());
+  daemon.serve_until_stopped(signals);
+  return {};
+}
+
+Result<void> check_config(const ConfigSources& config) {
+  const Settings settings = TRY(load_settings(config));
+  TRY(serve::Credentials::load(settings));
+  TRY(take_inventory(settings).within(kSysfs.key));
+  return sys::write_to_stdout("the configuration is valid\n");
+}
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,57 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/collection.hpp"
+#include "cli/commands.hpp"
+#include "cli/status_view.hpp"
+#include "cli/table.hpp"
+#include "collectors/rdma/rdma.hpp"
+#include "sys/process.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+// A rate needs two fresh readings of everything, and a person is waiting: the file's pace is the
+// daemon's, and only a flag sets this one.
+Result<Settings> settings_for_rates(ConfigSources config) {
+  config.overrides.insert(config.overrides.begin(), {"", std::string(kInterval.key), "1s"});
+  Settings settings = TRY(load_settings(config));
+  TRY(settings.set_value(rdma::kVfInterval, settings.get(kInterval)));
+  return settings;
+}
+
+std::shared_ptr<const Snapshot> await_next_pass(Collection& collection, const Snapshot& before) {
+  const auto is_behind = [&](const SourceState& source) {
+    const bool is_waited_for = source.state != State::stuck && source.state != State::off;
+    return is_waited_for && source.read_at <= before.published;
+  };
+  do {
+    collection.turn();
+  } while (std::ranges::any_of(collection.registry().snapshot()->sources, is_behind));
+  return collection.registry().snapshot();
+}
+
+}  // namespace
+
+Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
+  const Settings settings = TRY(settings_for_rates(config));
+  const auto quiet = [](bool, const std::string&) {};  // the reasons are part of what is shown
+  Collection collection(TRY(sys::Bell::open()), quiet, kPatience + settings.get(kInterval));
+  TRY(collection.configure(settings));
+
+  const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) == 1;
+  auto before = collection.await_first_pass();
+  do {
+    auto after = await_next_pass(collection, *before);
+    const auto ports = diagnose::port_statuses(*before, *after);
+    std::string text = flags.json ? status_json(ports, *after, flags.watch)
+                                  : status_tables(ports, *after, wants_colour());
+    if (flags.watch && !flags.json) text.insert(0, redraws ? "\x1B[H\x1B[2J" : "\n");
+    TRY(sys::write_to_stdout(text));
+    before = std::move(after);
+  } while (flags.watch);
+  return {};
+}
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,62 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/status_view.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(const std::optional<double>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json describe(const diagnose::PortStatus& port) {
+  return {
+      {"device", port.device},
+      {"port", port.port},
+      {"netdev", or_null(port.netdev)},
+      {"link_layer", or_null(port.link_layer)},
+      {"state", or_null(port.state)},
+      {"physical_state", or_null(port.physical_state)},
+      {"speed_bytes_per_second", or_null(port.speed_bytes_per_second)},
+      {"width_lanes", or_null(port.width_lanes)},
+      {"transmit_bytes_per_second", or_null(port.transmit_bytes_per_second)},
+      {"receive_bytes_per_second", or_null(port.receive_bytes_per_second)},
+      {"transmit_packets_per_second", or_null(port.transmit_packets_per_second)},
+      {"receive_packets_per_second", or_null(port.receive_packets_per_second)},
+      {"cnps_per_second", or_null(port.cnps_per_second)},
+      {"errors_per_second", or_null(port.errors_per_second)},
+      {"saturated_counters", port.saturated_counters},
+  };
+}
+
+Json describe(const SourceState& source) {
+  Json problems = Json::array();
+  const auto add = [&](const Error& problem) {
+    problems.push_back({{"reason", name_of(problem.cause)}, {"message", problem.message}});
+  };
+  if (source.reason) add(*source.reason);
+  if (source.batch) std::ranges::for_each(source.batch->problems(), add);
+  return {{"collector", source.collector},
+          {"source", or_null(source.source)},
+          {"state", name_of(source.state)},
+          {"problems", problems}};
+}
+
+}  // namespace
+
+std::string status_json(const std::vector<diagnose::PortStatus>& ports, const Snapshot& snapshot,
+                        bool one_line) {
+  Json status{{"node", snapshot.node}, {"ports", Json::array()}, {"collectors", Json::array()}};
+  for (const diagnose::PortStatus& port : ports) status["ports"].push_back(describe(port));
+  for (const SourceState& source : snapshot.sources)
+    status["collectors"].push_back(describe(source));
+  return status.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/status_view.hpp"
+#include "cli/table.hpp"
+#include "fabricscope/text.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using diagnose::PortStatus;
+
+constexpr size_t kMostProblemsShown = 8;
+
+// Three digits and a prefix: 12.3M.
+std::string amount(std::optional<double> value, double scale = 1) {
+  if (!value) return "";
+  double scaled = *value * scale;
+  for (const char* prefix : {"", "k", "M", "G"}) {
+    if (scaled < 999.5) return fmt::format("{:.3g}{}", scaled, prefix);
+    scaled /= 1000;
+  }
+  return fmt::format("{:.3g}T", scaled);
+}
+
+Cell count_of_trouble(std::optional<double> rate, Tone tone) {
+  return {amount(rate), rate > 0 ? tone : Tone::plain};
+}
+
+Cell state_of(const PortStatus& port) {
+  if (port.state == "active") return {port.state, Tone::good};
+  if (port.state.empty() || port.physical_state.empty()) return {port.state, Tone::bad};
+  return {fmt::format("{} ({})", port.state, port.physical_state), Tone::bad};
+}
+
+std::string port_table(const std::vector<PortStatus>& ports, bool colour) {
+  Table table({"PORT", "NETDEV", "LINK", "STATE", ">SPEED", ">TX b/s", ">RX b/s", ">TX pkt/s",
+               ">RX pkt/s", ">CNP/s", ">ERR/s"});
+  for (const PortStatus& port : ports) {
+    table.add({port.device + "/" + port.port, port.netdev, port.link_layer, state_of(port),
+               amount(port.speed_bytes_per_second, 8), amount(port.transmit_bytes_per_second, 8),
+               amount(port.receive_bytes_per_second, 8), amount(port.transmit_packets_per_second),
+               amount(port.receive_packets_per_second),
+               count_of_trouble(port.cnps_per_second, Tone::warning),
+               count_of_trouble(port.errors_per_second, Tone::bad)});
+  }
+  return table.render(colour);
+}
+
+std::string saturation_table(const std::vector<PortStatus>& ports, bool colour) {
+  Table table({"PORT", "STUCK AT THEIR MAXIMUM, SO BLIND TO NEW ERRORS"});
+  bool any = false;
+  for (const PortStatus& port : ports) {
+    if (port.saturated_counters.empty()) continue;
+    any = true;
+    table.add({port.device + "/" + port.port,
+               {fmt::format("{}", fmt::join(port.saturated_counters, ", ")), Tone::warning}});
+  }
+  return any ? "\n" + table.render(colour) : "";
+}
+
+Tone tone_of(State state) {
+  if (state == State::up) return Tone::good;
+  return state == State::failed || state == State::stuck ? Tone::bad : Tone::faint;
+}
+
+// One row for all of a collector's sources that are in the same state.
+std::string collector_table(const Snapshot& snapshot, bool colour) {
+  Table table({"COLLECTOR", "STATE", "SOURCES"});
+  std::vector<const SourceState*> sources;
+  for (const SourceState& source : snapshot.sources) sources.push_back(&source);
+  const auto row_of = [](const SourceState* source) {
+    return std::pair(source->collector, source->state);
+  };
+  std::ranges::stable_sort(sources, {}, row_of);
+  for (auto first = sources.begin(); first != sources.end();) {
+    const auto row = row_of(*first);
+    std::vector<std::string_view> names;
+    for (; first != sources.end() && row_of(*first) == row; ++first)
+      names.push_back((*first)->source);
+    table.add({row.first,
+               {std::string(name_of(row.second)), tone_of(row.second)},
+               fmt::format("{}", fmt::join(names, " "))});
+  }
+  return table.render(colour);
+}
+
+std::string reasons(const Snapshot& snapshot) {
+  std::string text;
+  for (const SourceState& source : snapshot.sources) {
+    const auto add = [&](std::string_view line) { text += printable(source.about(line)) + "\n"; };
+    if (source.reason) add(source.reason->message);
+    if (!source.batch) continue;
+    const auto shown = source.batch->problems().first(
+        std::min(source.batch->problems().size(), kMostProblemsShown));
+    for (const Error& problem : shown) add(problem.message);
+    size_t all = 0;
+    for (const Cause cause : kCauses) all += source.batch->problem_count(cause);
+    if (all > shown.size()) add(fmt::format("and {} more; see --json", all - shown.size()));
+  }
+  return text.empty() ? text : "\n" + text;
+}
+
+}  // namespace
+
+std::string status_tables(const std::vector<PortStatus>& ports, const Snapshot& snapshot,
+                          bool colour) {
+  const std::string heading =
+      ports.empty() ? fmt::format("No RDMA port to show on {}.\n", printable(snapshot.node))
+                    : port_table(ports, colour);
+  return heading + saturation_table(ports, colour) + "\n" + collector_table(snapshot, colour) +
+         reasons(snapshot);
+}
+
+}  // namespace fabricscope::cli

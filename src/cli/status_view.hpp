@@ -1,0 +1,16 @@
+// `status` as tables and as JSON.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diagnose/status.hpp"
+
+namespace fabricscope::cli {
+
+std::string status_tables(const std::vector<diagnose::PortStatus>& ports, const Snapshot& snapshot,
+                          bool colour);
+std::string status_json(const std::vector<diagnose::PortStatus>& ports, const Snapshot& snapshot,
+                        bool one_line);
+
+}  // namespace fabricscope::cli

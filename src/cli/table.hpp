@@ -1,0 +1,37 @@
+// Aligned columns for a person to read.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fabricscope::cli {
+
+enum class Tone { plain, good, warning, bad, faint };
+
+struct Cell {
+  Cell(std::string content, Tone colour = Tone::plain) : text(std::move(content)), tone(colour) {}
+  Cell(const char* content, Tone colour = Tone::plain) : text(content), tone(colour) {}
+
+  std::string text;  // any bytes; shown printable, and as "-" if empty
+  Tone tone;
+};
+
+class Table {
+ public:
+  // A heading that starts with '>' is that of a column aligned to the right.
+  explicit Table(const std::vector<std::string_view>& headings);
+
+  void add(std::vector<Cell> row);
+  // Leaves out the columns that are empty in every row.
+  std::string render(bool colour) const;
+
+ private:
+  std::vector<bool> to_the_right_;
+  std::vector<std::vector<Cell>> rows_;
+};
+
+// Whether standard output is a terminal whose user wants colour (no-color.org).
+bool wants_colour();
+
+}  // namespace fabricscope::cli

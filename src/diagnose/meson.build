@@ -1,0 +1,9 @@
+diagnose_uses = [core]
+diagnose_library = static_library(
+  'diagnose',
+  'status.cpp',
+  'window.cpp',
+  dependencies: diagnose_uses,
+  pic: false,
+)
+diagnose = declare_dependency(link_with: diagnose_library, dependencies: diagnose_uses)

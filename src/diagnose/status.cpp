@@ -1,0 +1,96 @@
+#include "diagnose/status.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "diagnose/window.hpp"
+
+namespace fabricscope::diagnose {
+namespace {
+
+struct Column {
+  std::string_view metric;
+  std::optional<double> PortStatus::* field;
+};
+
+constexpr Column kLevels[] = {
+    {"fabric_rdma_port_speed_bytes_per_second", &PortStatus::speed_bytes_per_second},
+    {"fabric_rdma_port_width_lanes", &PortStatus::width_lanes},
+};
+
+// A field is the sum of its metrics' rates.
+constexpr Column kRates[] = {
+    {"fabric_rdma_transmit_bytes_total", &PortStatus::transmit_bytes_per_second},
+    {"fabric_rdma_receive_bytes_total", &PortStatus::receive_bytes_per_second},
+    {"fabric_rdma_transmit_packets_total", &PortStatus::transmit_packets_per_second},
+    {"fabric_rdma_receive_packets_total", &PortStatus::receive_packets_per_second},
+    {"fabric_rdma_cnp_sent_total", &PortStatus::cnps_per_second},
+    {"fabric_rdma_cnp_handled_total", &PortStatus::cnps_per_second},
+    {"fabric_rdma_symbol_errors_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_link_downed_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_link_error_recoveries_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_receive_errors_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_transmit_discards_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_icrc_errors_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_out_of_sequence_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_sequence_naks_received_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_ack_timeouts_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_out_of_buffer_total", &PortStatus::errors_per_second},
+    {"fabric_rdma_retries_exceeded_total", &PortStatus::errors_per_second},
+};
+
+constexpr std::string_view kStates[] = {"unknown", "down",   "init",
+                                        "armed",   "active", "active_defer"};
+constexpr std::string_view kPhysicalStates[] = {
+    "unknown", "sleep", "polling", "disabled", "training", "link_up", "error_recovery", "phy_test"};
+
+std::string word_for(double number, std::span<const std::string_view> words) {
+  return std::string(
+      words[number < static_cast<double>(words.size()) ? static_cast<size_t>(number) : 0]);
+}
+
+void take(const Series& series, PortStatus& port) {
+  const std::string_view name = series.name();
+  for (const Column& column : kLevels) {
+    if (column.metric == name) port.*column.field = series.value();
+  }
+  for (const Column& column : kRates) {
+    if (column.metric != name || !series.per_second) continue;
+    port.*column.field = (port.*column.field).value_or(0) + *series.per_second;
+  }
+  if (name == "fabric_rdma_port_state") {
+    port.state = word_for(series.value(), kStates);
+  } else if (name == "fabric_rdma_port_physical_state") {
+    port.physical_state = word_for(series.value(), kPhysicalStates);
+  } else if (name == "fabric_rdma_counter_saturated" && series.value() == 1) {
+    port.saturated_counters.push_back(series.label("counter"));
+  }
+}
+
+}  // namespace
+
+std::vector<PortStatus> port_statuses(const Snapshot& before, const Snapshot& after) {
+  const std::vector<Series> all = series_between(before, after);
+  std::vector<PortStatus> ports;
+  for (const Series& series : all) {
+    if (series.name() != "fabric_rdma_port_info") continue;
+    ports.push_back({series.label("device"), series.label("port"), series.label("netdev"),
+                     series.label("link_layer")});
+  }
+  std::ranges::sort(ports, [](const PortStatus& a, const PortStatus& b) {
+    return strverscmp((a.device + "/" + a.port).c_str(), (b.device + "/" + b.port).c_str()) < 0;
+  });
+
+  std::map<std::pair<std::string, std::string>, PortStatus*> by_key;
+  for (PortStatus& port : ports) by_key[{port.device, port.port}] = &port;
+  for (const Series& series : all) {
+    // In switchdev mode a device keeps its first port's counters as its own.
+    const std::string port = series.label("port");
+    const auto found = by_key.find({series.label("device"), port.empty() ? "1" : port});
+    if (found != by_key.end()) take(series, *found->second);
+  }
+  return ports;
+}
+
+}  // namespace fabricscope::diagnose
