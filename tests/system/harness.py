@@ -1,0 +1,149 @@
+"""The binary, run as its users run it."""
+
+import os
+import re
+import signal
+import ssl
+import subprocess
+import tempfile
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from lab import wait_until
+from page import Page
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("FABRICSCOPE_BINARY", REPOSITORY / "build" / "fabricscope"))
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+def fabricscope(*words: object, status: int = 0) -> subprocess.CompletedProcess[str]:
+    """Run a command that ends by itself, with the exit status that it must have."""
+    done = subprocess.run([BINARY, *map(str, words)], capture_output=True, text=True, timeout=60)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def one_pass(*flags: object) -> Page:
+    return Page(fabricscope("metrics", *flags).stdout)
+
+
+def make_node(folder: Path, adapters: int, vfs: int = 0) -> Path:
+    script = REPOSITORY / "tests/lab/make-node"
+    subprocess.run([script, folder, str(adapters), str(vfs)], check=True)
+    return folder
+
+
+def promtool_remarks(page: Page) -> list[str]:
+    done = subprocess.run(
+        ["promtool", "check", "metrics"], input=page.text, capture_output=True, text=True
+    )
+    return sorted((done.stdout + done.stderr).splitlines())
+
+
+def get(
+    url: str,
+    headers: dict[str, str] | None = None,
+    tls: ssl.SSLContext | None = None,
+    method: str = "GET",
+) -> Response:
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
+    )
+    request = urllib.request.Request(url, headers=headers or {}, method=method)
+    try:
+        with opener.open(request, timeout=30) as reply:
+            return Response(reply.status, dict(reply.headers), reply.read())
+    except urllib.error.HTTPError as refusal:
+        return Response(refusal.code, dict(refusal.headers), refusal.read())
+
+
+class Scraped:
+    """Anything that serves /metrics at `url`."""
+
+    url: str
+
+    def scrape(self) -> Page:
+        response = get(f"{self.url}/metrics")
+        assert response.status == 200, response.body
+        return Page(response.body.decode())
+
+    def scrape_until(self, condition: Callable[[Page], object], what: str) -> Page:
+        return wait_until(lambda: page if condition(page := self.scrape()) else None, what)
+
+    def scrape_after_passes(self, count: int, collector: str = "rdma") -> Page:
+        """A page for which each of a collector's sources has delivered `count` more passes."""
+
+        def passes(page: Page) -> dict[str, float]:
+            return page.by("source", "fabric_collector_passes_total", collector=collector)
+
+        before = passes(self.scrape())
+        return self.scrape_until(
+            lambda page: all(n >= before.get(key, 0) + count for key, n in passes(page).items()),
+            f"{count} passes of {collector}",
+        )
+
+    def wait_until_ready(self) -> None:
+        wait_until(lambda: get(f"{self.url}/readyz").status == 200, "the first pass", 60)
+
+
+class Daemon(Scraped):
+    """`fabricscope run`, on a free port of the loopback unless the flags name another."""
+
+    def __init__(self, *flags: object, ready: bool = True, env: dict[str, str] | None = None):
+        self._log = tempfile.NamedTemporaryFile()
+        command = [str(BINARY), "run", "--listen", "127.0.0.1:0", *map(str, flags)]
+        self.process = subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", *command],
+            stderr=self._log,
+            env=os.environ | (env or {}),
+        )
+        try:
+            self.url = self.wait_for_log(r"serving (\S+)/metrics")[1]
+            self.port = int(self.url.rpartition(":")[2])
+            if ready:
+                self.wait_until_ready()
+        except BaseException:
+            self.process.kill()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        log = self.log()
+        self._log.close()
+        assert "Sanitizer" not in log and "runtime error" not in log, log
+
+    def log(self) -> str:
+        return Path(self._log.name).read_text()
+
+    def wait_for_log(self, pattern: str, after: int = 0) -> re.Match[str]:
+        def found() -> re.Match[str] | None:
+            ended = self.process.poll() is not None
+            match = re.search(pattern, self.log()[after:])
+            assert match or not ended, self.log()
+            return match
+
+        return wait_until(found, pattern)
+
+    def reload(self) -> str:
+        """Send SIGHUP, and return what the daemon logged about it."""
+        before = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        self.wait_for_log("reloaded", after=before)
+        return self.log()[before:]
+
+    def stop(self) -> int:
+        self.process.terminate()
+        return self.process.wait(timeout=30)

@@ -1,0 +1,48 @@
+"""A real Prometheus, with the scrape configuration that the project ships."""
+
+import json
+import subprocess
+import urllib.parse
+from pathlib import Path
+from typing import Self
+
+from harness import REPOSITORY, get
+from lab import free_port, wait_until
+from page import Sample
+
+
+class Prometheus:
+    def __init__(self, folder: Path, ports: list[int]) -> None:
+        """It scrapes these ports of the loopback, as the node `localhost`."""
+        shipped = (REPOSITORY / "config/prometheus/prometheus.yml").read_text()
+        (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 1s"))
+        targets = [{"targets": [f"localhost:{port}" for port in ports]}]
+        (folder / "fabricscope-nodes.yml").write_text(json.dumps(targets))
+        address = f"127.0.0.1:{free_port()}"
+        self.url = f"http://{address}"
+        with open(folder / "prometheus.log", "w") as log:
+            self._process = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", "prometheus", "--config.file=prometheus.yml"]
+                + [f"--web.listen-address={address}", "--storage.tsdb.path=data"],
+                cwd=folder,
+                stderr=log,
+            )
+        wait_until(lambda: "ready to receive" in Path(log.name).read_text(), "Prometheus")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def query(self, expression: str) -> list[Sample]:
+        response = get(f"{self.url}/api/v1/query?query={urllib.parse.quote(expression)}")
+        assert response.status == 200, response.body
+        return [
+            Sample(found["metric"].pop("__name__", ""), found["metric"], float(found["value"][1]))
+            for found in json.loads(response.body)["data"]["result"]
+        ]
+
+    def wait_for(self, expression: str) -> list[Sample]:
+        return wait_until(lambda: self.query(expression), expression, 60)
