@@ -1,4 +1,4 @@
-collectors_uses = [formats, inventory]
+collectors_uses = [formats, inventory, owners]
 collectors_library = static_library(
   'collectors',
   'adapters.cpp',

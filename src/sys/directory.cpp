@@ -25,6 +25,19 @@ Result<std::string_view> read_attribute(const Fd& file, std::span<char> buffer, 
   return trim({buffer.data(), static_cast<size_t>(size)});
 }
 
+Result<std::string> read_to_end(const Fd& file, const std::string& path, size_t max_bytes) {
+  std::string content;
+  std::array<char, 4096> buffer;
+  while (const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()))) {
+    if (size < 0) return system_failure(errno, path);
+    content.append(buffer.data(), static_cast<size_t>(size));
+    if (content.size() > max_bytes) {
+      return failure(Cause::limit, "{}: is larger than {} bytes", path, max_bytes);
+    }
+  }
+  return content;
+}
+
 }  // namespace
 
 Result<Directory> Directory::open(const std::string& path) {
@@ -73,12 +86,20 @@ Result<uint64_t> Directory::count(const std::string& name) const {
   return read_count(opened).within(name);
 }
 
-Result<std::string> Directory::link_name(const std::string& name) const {
+Result<std::string> Directory::whole(const std::string& name, size_t max_bytes) const {
+  return read_to_end(TRY(file(name)), name, max_bytes);
+}
+
+Result<std::string> Directory::link_target(const std::string& name) const {
   std::array<char, PATH_MAX> buffer;
   const ssize_t size = readlinkat(fd_.get(), name.c_str(), buffer.data(), buffer.size());
   if (size < 0) return system_failure(errno, name);
-  const std::string_view target(buffer.data(), static_cast<size_t>(size));
-  return std::string(target.substr(target.rfind('/') + 1));
+  return std::string(buffer.data(), static_cast<size_t>(size));
+}
+
+Result<std::string> Directory::link_name(const std::string& name) const {
+  const std::string target = TRY(link_target(name));
+  return target.substr(target.rfind('/') + 1);
 }
 
 Result<uint64_t> read_count(const Fd& file, bool again) {
@@ -97,16 +118,7 @@ Result<std::string> resolve(const std::string& path) {
 
 Result<std::string> read_file(const std::string& path, size_t max_bytes) {
   const Fd file = TRY(Fd::adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), path));
-  std::string content;
-  std::array<char, 4096> buffer;
-  while (const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()))) {
-    if (size < 0) return system_failure(errno, path);
-    content.append(buffer.data(), static_cast<size_t>(size));
-    if (content.size() > max_bytes) {
-      return failure(Cause::limit, "{}: is larger than {} bytes", path, max_bytes);
-    }
-  }
-  return content;
+  return read_to_end(file, path, max_bytes);
 }
 
 }  // namespace fabricscope::sys

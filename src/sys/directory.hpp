@@ -38,7 +38,11 @@ class Directory {
   Result<std::string> text(const std::string& name) const;
   Result<uint64_t> count(const std::string& name) const;
 
-  // The last component of a symbolic link's target.
+  // A file of any length up to `max_bytes`, as it is.
+  Result<std::string> whole(const std::string& name, size_t max_bytes) const;
+
+  // A symbolic link's target, and the last component of that.
+  Result<std::string> link_target(const std::string& name) const;
   Result<std::string> link_name(const std::string& name) const;
 
  private:

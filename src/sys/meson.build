@@ -8,6 +8,7 @@ sys_library = static_library(
   'netlink.cpp',
   'netlink_message.cpp',
   'process.cpp',
+  'rdma_netlink.cpp',
   'socket.cpp',
   'subprocess.cpp',
   'systemd.cpp',

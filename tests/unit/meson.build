@@ -5,6 +5,7 @@ unit_tests = files(
   'netdevs_test.cpp',
   'netlink_test.cpp',
   'optics_test.cpp',
+  'owners_test.cpp',
   'pci_test.cpp',
   'settings_test.cpp',
   'subprocess_test.cpp',

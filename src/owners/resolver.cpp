@@ -1,0 +1,91 @@
+#include "owners/resolver.hpp"
+
+#include "fabricscope/text.hpp"
+#include "sys/directory.hpp"
+
+namespace fabricscope::owners {
+namespace {
+
+constexpr size_t kMaxPasswdBytes = 16 << 20;
+
+// A static binary has no NSS, so a user who is only in a directory service stays a number.
+std::string name_in_passwd(std::string_view passwd, uint32_t uid) {
+  const std::string number = std::to_string(uid);
+  for (const std::string_view line : split(passwd, '\n')) {
+    const size_t name_end = line.find(':');  // name:password:uid:...
+    const size_t password_end = line.find(':', name_end + 1);
+    if (name_end > 0 && line.substr(password_end + 1).starts_with(number + ":")) {
+      return label_text(line.substr(0, name_end));
+    }
+  }
+  return number;
+}
+
+}  // namespace
+
+void Resolver::follow(const Context& context) {
+  settings_ = context.settings;
+  now_ = context.clock.now();
+  if (std::string procfs = settings_.get(kProcfs); procfs != processes_.procfs()) {
+    processes_ = Processes(std::move(procfs));
+  }
+  processes_.forget_old(now_);
+  logs_are_fresh_ = false;
+  if (now_ - users_read_at_ >= Processes::kRemembered) {
+    users_.clear();
+    users_read_at_ = now_;
+  }
+}
+
+Result<Origin> Resolver::origin_of(uint32_t thread, Duration seen) {
+  return processes_.origin_of(thread, seen, now_);
+}
+
+Owner Resolver::owner_of(const Origin& origin) {
+  const Cgroup& cgroup = origin.cgroup;
+  Owner owner{.slurm_job = label_text(cgroup.slurm_job)};
+  if (!cgroup.pod_uid.empty()) name_pod(cgroup, owner);
+  if (owner.pod.empty() || !owner.slurm_job.empty()) owner.user = user_name(origin.uid);
+  if (owner.pod.empty() && owner.slurm_job.empty()) {
+    owner.unit = label_text(cgroup.service);
+    if (owner.unit.empty()) owner.command = label_text(origin.command);
+  }
+  return owner;
+}
+
+void Resolver::name_pod(const Cgroup& cgroup, Owner& owner) {
+  const bool is_known =
+      logs_.pods.contains(cgroup.pod_uid) &&
+      (cgroup.container_id.empty() || logs_.containers.contains(cgroup.container_id));
+  if (!is_known && !std::exchange(logs_are_fresh_, true)) {
+    logs_ = list_pod_logs(settings_.get(kPodLogs), settings_.get(kContainerLogs));
+  }
+
+  owner.pod = cgroup.pod_uid;
+  if (const auto pod = logs_.pods.find(cgroup.pod_uid); pod != logs_.pods.end()) {
+    owner.namespace_ = pod->second.namespace_;
+    owner.pod = pod->second.name;
+  }
+  if (const auto found = logs_.containers.find(cgroup.container_id);
+      found != logs_.containers.end()) {
+    owner.container = found->second;
+  }
+}
+
+std::string Resolver::user_name(uint32_t uid) {
+  const auto [user, is_new] = users_.try_emplace(uid);
+  if (is_new) {
+    const auto passwd = sys::read_file(settings_.get(kPasswd), kMaxPasswdBytes);
+    user->second = name_in_passwd(passwd.value_or(""), uid);
+  }
+  return user->second;
+}
+
+void Resolver::report(Batch& batch) const {
+  if (!logs_are_fresh_ || !logs_.error) return;
+  batch.report(failure(logs_.error->cause,
+                       "{}; Pods and containers are named after their logs, so check {} and {}",
+                       logs_.error->message, kPodLogs.key, kContainerLogs.key));
+}
+
+}  // namespace fabricscope::owners
