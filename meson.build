@@ -40,7 +40,7 @@ prometheus = dependency('prometheus-cpp-core', kwargs: library_kwargs)
 # The server derives from two of its classes, which change between minor versions.
 httplib = dependency('cpp-httplib', version: ['>=0.18.3', '<0.19'], kwargs: library_kwargs)
 openssl = dependency('openssl', version: '>=3', kwargs: library_kwargs)
-deflate = dependency('libdeflate', kwargs: library_kwargs)
+isal = dependency('libisal', kwargs: library_kwargs)
 yaml = dependency('yaml-cpp', kwargs: library_kwargs)
 cli11 = dependency('CLI11', kwargs: library_kwargs)
 

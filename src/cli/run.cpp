@@ -106,6 +106,7 @@ class Daemon {
 }  // namespace
 
 Result<void> run(const ConfigSources& config) {
+  sys::tune_allocator();
   std::signal(SIGPIPE, SIG_IGN);
   const sys::Signals signals = TRY(sys::Signals::watch({SIGHUP, SIGINT, SIGTERM}));
   Daemon daemon(config, TRY(sys::Bell::open()));

@@ -1,4 +1,4 @@
-serve_uses = [sys, httplib, openssl, deflate]
+serve_uses = [sys, httplib, openssl, isal]
 serve_library = static_library(
   'serve',
   'channel.cpp',

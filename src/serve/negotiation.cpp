@@ -1,10 +1,11 @@
 #include "serve/negotiation.hpp"
 
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
-#include <new>
+#include <stdexcept>
 
 #include "fabricscope/text.hpp"
 
@@ -39,16 +40,33 @@ bool accepts_gzip(std::string_view accept_encoding) {
   return quality(accept_encoding, "gzip") > 0;
 }
 
-// libdeflate, because zlib's fastest level takes several times as long as the rest of a scrape.
+// ISA-L packs a page as tightly as zlib's fastest level, in a twelfth of the time.
 std::string gzip(std::string_view text) {
-  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
-      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  // Left uninitialised, nine tenths of this room is never touched.
-  const size_t room = libdeflate_gzip_compress_bound(compressor.get(), text.size());
-  const auto packed = std::make_unique_for_overwrite<char[]>(room);
-  return {packed.get(),
-          libdeflate_gzip_compress(compressor.get(), text.data(), text.size(), packed.get(), room)};
+  struct Scratch {
+    isal_zstream stream;
+    std::array<uint8_t, ISAL_DEF_LVL1_SMALL> tables;
+    std::array<char, 32 * 1024> chunk;
+  };
+  const auto scratch = std::make_unique_for_overwrite<Scratch>();
+  isal_zstream& stream = scratch->stream;
+  isal_deflate_init(&stream);
+  stream.gzip_flag = IGZIP_GZIP;
+  stream.level = 1;
+  stream.level_buf = scratch->tables.data();
+  stream.level_buf_size = sizeof scratch->tables;
+  stream.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));  // only read
+  stream.avail_in = static_cast<uint32_t>(text.size());
+  stream.end_of_stream = 1;
+
+  std::string packed;
+  packed.reserve(text.size() / 8);
+  do {
+    stream.next_out = reinterpret_cast<uint8_t*>(scratch->chunk.data());
+    stream.avail_out = sizeof scratch->chunk;
+    if (isal_deflate(&stream) != COMP_OK) throw std::logic_error("ISA-L refused its parameters");
+    packed.append(scratch->chunk.data(), scratch->chunk.size() - stream.avail_out);
+  } while (stream.internal_state.state != ZSTATE_END);
+  return packed;
 }
 
 }  // namespace fabricscope::serve

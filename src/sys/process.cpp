@@ -1,6 +1,7 @@
 #include "sys/process.hpp"
 
 #include <linux/capability.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -75,6 +76,16 @@ void raise_descriptor_limit() {
   limits.rlim_cur = std::max(limits.rlim_cur, std::min<rlim_t>(limits.rlim_max, 65536));
   setrlimit(RLIMIT_NOFILE, &limits);
 }
+
+// NOLINTBEGIN(concurrency-mt-unsafe): there is one thread yet
+void tune_allocator() {
+  // A steady pass hardly allocates, so an arena for each thread would buy nothing but slack.
+  mallopt(M_ARENA_MAX, 1);
+  // Mapping and faulting in a page's buffers anew takes as long as filling them.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+// NOLINTEND(concurrency-mt-unsafe)
 
 Result<void> drop_thread_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};

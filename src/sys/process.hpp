@@ -29,6 +29,10 @@ uint64_t descriptor_limit();
 // The usual soft limit of 1,024 is there for select(), which nothing here calls.
 void raise_descriptor_limit();
 
+// Has all threads share one heap that keeps a scrape's buffers for the next. Call it before any
+// thread starts.
+void tune_allocator();
+
 // Gives up every capability, for the calling thread alone and for good.
 Result<void> drop_thread_capabilities();
 

@@ -28,15 +28,16 @@ void CounterFile::set_wanted(bool wanted) {
 }
 
 void CounterFile::read(const sys::Directory& directory, Reading& reading) {
-  if (!wanted_ || !backoff_.due(reading.now)) return;
+  if (!wanted_ || (backoff_ && !backoff_->due(reading.now))) return;
   ++(folder_ == Folder::hw_counters ? reading.reads.hw_counters : reading.reads.counters);
   const Result<uint64_t> value = fetch(directory, reading);
   value_ = value.optional();
   if (value) {
-    backoff_.succeeded();
+    backoff_.reset();
   } else {
     close();
-    backoff_.failed(value.error(), reading.now, reading.interval);
+    if (!backoff_) backoff_ = std::make_unique<Backoff>();
+    backoff_->failed(value.error(), reading.now, reading.interval);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -33,11 +34,11 @@ class CounterFile {
   std::optional<uint64_t> raw() const;
   std::optional<uint64_t> total() const;
   bool saturated() const;
-  const std::optional<Error>& error() const { return backoff_.error(); }
+  const Error* error() const { return backoff_ ? &*backoff_->error() : nullptr; }
 
   bool keeps_descriptor() const { return static_cast<bool>(kept_); }
   void close() { kept_ = {}; }
-  void retry_now() { backoff_.succeeded(); }
+  void retry_now() { backoff_.reset(); }
 
  private:
   Result<uint64_t> fetch(const sys::Directory& directory, Reading& reading);
@@ -50,7 +51,7 @@ class CounterFile {
   std::optional<uint64_t> value_;
   uint64_t settled_ = 0;  // the last value that was read
   uint64_t carried_ = 0;
-  Backoff backoff_;
+  std::unique_ptr<Backoff> backoff_;  // only while it fails: there are thousands of files
 };
 
 }  // namespace fabricscope::rdma

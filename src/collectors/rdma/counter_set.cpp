@@ -39,6 +39,8 @@ void CounterSet::survey(const sys::Directory& device, const Choice& choice,
         failure(Cause::missing, "{}/{}: is gone", path_of(file.folder()), file.name()));
   }
   plan(choice, taken);
+  files_.shrink_to_fit();
+  outputs_.shrink_to_fit();
 }
 
 Result<void> CounterSet::list(const sys::Directory& device, Folder folder, const Choice& choice,
@@ -134,7 +136,7 @@ bool CounterSet::read(const sys::Directory& device, Reading& reading) {
 void CounterSet::emit(const std::string& device, Batch& batch) const {
   for (const Output& output : outputs_) emit(output, device, batch);
   for (const CounterFile& file : files_) {
-    if (!file.error()) continue;
+    if (file.error() == nullptr) continue;
     Error error = *file.error();
     error.message = fmt::format("{}: {}/{}", device, path_of(file.folder()), error.message);
     batch.report(std::move(error));
