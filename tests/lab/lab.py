@@ -226,7 +226,7 @@ class Process:
         # With job control the script gets its own group, and no signal is ignored.
         pid = lab.run(
             f"""
-            : >{files}.status
+            : >{files}.status >{files}.output
             read -r pid < <(
                 set +e -m
                 bash -e -o pipefail -c {shlex.quote(script)} </dev/null &>{files}.output &
