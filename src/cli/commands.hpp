@@ -28,4 +28,11 @@ struct StatusFlags {
 
 Result<void> status(const ConfigSources& config, const StatusFlags& flags);
 
+struct DecodeFlags {
+  std::string file;
+  bool json = false;
+};
+
+Result<void> decode_optics(const DecodeFlags& flags);
+
 }  // namespace fabricscope::cli

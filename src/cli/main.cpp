@@ -41,6 +41,7 @@ class CommandLine {
     add_run();
     add_metrics();
     add_status();
+    add_decode();
   }
 
   int execute(int count, char** words) {
@@ -79,6 +80,17 @@ class CommandLine {
     add_settings(command);
     command.add_flag("--watch", status_.watch, "Go on until interrupted");
     command.add_flag("--json", status_.json, "Print JSON; with --watch, one object a line");
+  }
+
+  void add_decode() {
+    CLI::App& decode = *app_.add_subcommand("decode", "Explain a dump")->require_subcommand(1);
+    CLI::App& command = add(decode, "optics", "Explain the memory of a transceiver or a cable",
+                            [this] { return decode_optics(decode_); });
+    command
+        .add_option("FILE", decode_.file,
+                    "From `ethtool -m DEV hex on` or `raw on`, or optoe; - for standard input")
+        ->required();
+    command.add_flag("--json", decode_.json, "Print JSON");
   }
 
   CLI::App& add(CLI::App& parent, const char* name, const char* help,
@@ -148,6 +160,7 @@ class CommandLine {
   bool reference_ = false;
   MetricsFlags metrics_;
   StatusFlags status_;
+  DecodeFlags decode_;
 };
 
 }  // namespace

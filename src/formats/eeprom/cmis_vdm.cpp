@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 namespace fabricscope::eeprom::cmis {
@@ -71,7 +72,7 @@ double value_of(Kind kind, uint16_t word) {
   return (word & 0x7FF) / std::pow(10.0, 24 - (word >> 11));
 }
 
-// Gathers observables, and turns away those that are no measurement.
+// Gathers observables, and turns away those that are repeats or no measurement.
 class Findings {
  public:
   explicit Findings(const std::vector<DataPath>& paths) : paths_(paths) {}
@@ -82,16 +83,15 @@ class Findings {
     const double value = value_of(kind, word);
     if (kind == Kind::pre_fec_ber && value > 1) return;
     if (lane != kWholeModule && !in_use(side, bank, lane)) return;
-    found_.push_back(
-        {kind, side, lane == kWholeModule ? 0 : bank * kLanesPerBank + lane + 1, value});
+    const int number = lane == kWholeModule ? 0 : bank * kLanesPerBank + lane + 1;
+    found_.try_emplace({kind, side, number}, Observable{kind, side, number, value});
   }
 
-  // The first of each.
-  std::vector<Observable> sorted() && {
-    const auto key = [](const Observable& it) { return std::tuple(it.kind, it.side, it.lane); };
-    std::ranges::stable_sort(found_, {}, key);
-    found_.erase(std::ranges::unique(found_, {}, key).begin(), found_.end());
-    return std::move(found_);
+  std::vector<Observable> sorted() const {
+    std::vector<Observable> observables;
+    observables.reserve(found_.size());
+    for (const auto& [key, observable] : found_) observables.push_back(observable);
+    return observables;
   }
 
  private:
@@ -102,7 +102,7 @@ class Findings {
   }
 
   const std::vector<DataPath>& paths_;
-  std::vector<Observable> found_;
+  std::map<std::tuple<Kind, Side, int>, Observable> found_;
 };
 
 // Page 14h shows the SNR, little-endian, once somebody has selected that. A dump may have it.
@@ -143,7 +143,7 @@ std::vector<Observable> read_observables(const Memory& memory, const std::vector
     }
   }
   add_selected_snr(memory, findings);
-  return std::move(findings).sorted();
+  return findings.sorted();
 }
 
 }  // namespace fabricscope::eeprom::cmis

@@ -76,6 +76,7 @@ Result<Module> decode_module(const Memory& memory) {
   module.standard = standard.name;
   module.form_factor = identifier.form_factor;
   standard.decode(memory, module);
+  std::ranges::sort(module.flags, {}, &Flag::name);
   note_unusable_thresholds(module);
   if (!standard.is_ready(memory)) {
     module.defects.emplace_back("the module says that its readings are not ready");

@@ -89,14 +89,26 @@ std::optional<std::string> narrowed(std::string_view file) {
   return text;
 }
 
-// Every module's memory has zeros, and what is no module's has ones.
+// Every module's memory has zeros, and an empty cage's has ones. But so can a serial console's log.
 bool is_text(std::string_view file) {
-  return std::ranges::none_of(file, [](uint8_t byte) { return byte < '\a' || byte == 0xFF; });
+  return file.find("0x0000:") != std::string_view::npos ||
+         std::ranges::none_of(file, [](uint8_t byte) { return byte < '\a' || byte == 0xFF; });
+}
+
+// A terminal's control sequence runs from ESC [ to a letter.
+std::string without_colours(std::string_view line) {
+  std::string plain;
+  for (size_t start = 0; (start = line.find("\x1B[")) != std::string_view::npos;) {
+    plain += line.substr(0, start);
+    const size_t letter = line.find_first_not_of("0123456789;?", start + 2);
+    line.remove_prefix(letter == std::string_view::npos ? line.size() : letter + 1);
+  }
+  return plain.append(line);
 }
 
 // Splits at all that mail, Markdown and terminals put between words, no-break spaces included.
 std::vector<std::string> words_of(std::string_view line) {
-  std::string plain = lower_case(line);
+  std::string plain = lower_case(without_colours(line));
   const auto is_gap = [](uint8_t byte) {
     return byte <= ' ' || byte > '~' ||
            std::string_view("`\"'|>").find(static_cast<char>(byte)) != std::string_view::npos;

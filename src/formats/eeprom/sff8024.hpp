@@ -9,9 +9,9 @@ namespace fabricscope::eeprom {
 // An extended compliance code, which means one thing on an SFP and another on a QSFP.
 struct Compliance {
   uint8_t code = 0;
+  int qsfp_media_lanes = 4;
   std::string_view on_sfp;
   std::string_view on_qsfp;
-  int qsfp_media_lanes = 4;
 };
 
 Compliance extended_compliance(uint8_t code);

@@ -1,0 +1,52 @@
+#include "cli/commands.hpp"
+#include "cli/optics_report.hpp"
+#include "cli/table.hpp"
+#include "fabricscope/text.hpp"
+#include "formats/eeprom/decode.hpp"
+#include "formats/eeprom/dump.hpp"
+#include "sys/directory.hpp"
+#include "sys/process.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using namespace eeprom;
+
+// Four banks of optoe's file, as hex in UTF-16, are a quarter of this.
+constexpr size_t kLargestDump = 4 << 20;
+
+std::string how_to_add(PageId page) {
+  if (page == kBasePage) return "the dump is cut short";
+  const std::string place =
+      page == kSfpDiagnostics
+          ? "i2c 0x51 offset 0"
+          : fmt::format("page {:#04x}{} offset 128", page.number,
+                        page.bank == 0 ? "" : fmt::format(" bank {}", page.bank));
+  return fmt::format(
+      "{} is missing; add this line and its output to a hex dump: ethtool -m DEV hex on {} length "
+      "128",
+      name_of(page), place);
+}
+
+Result<std::string> explain(std::string_view file, bool json) {
+  const Memory memory = TRY(read_dump(file));
+  const Module module = TRY(decode_module(memory));
+  std::vector<std::string> notes = module.defects;
+  for (const PageId page : missing_pages(memory)) notes.push_back(how_to_add(page));
+  return json ? optics_json(module, notes) : optics_text(module, notes, wants_colour());
+}
+
+}  // namespace
+
+Result<void> decode_optics(const DecodeFlags& flags) {
+  const bool piped = flags.file == "-";
+  const auto file = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestDump);
+  const auto report =
+      file ? explain(*file, flags.json).within(piped ? "standard input" : printable(flags.file))
+           : file;
+  // Whatever is wrong with the file, to the caller it is bad input.
+  if (!report) return Error{Cause::malformed, report.error().message};
+  return sys::write_to_stdout(*report);
+}
+
+}  // namespace fabricscope::cli
