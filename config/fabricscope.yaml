@@ -58,3 +58,9 @@ rdma:
   #vf_interval: 30s
   # Counter files kept open. Reading one costs a third of the CPU, and pins 4 KiB in the kernel.
   #kept_descriptors: 1000
+
+optics:
+  # Time between readings of a module. A change of carrier brings one forward.
+  #interval: 30s
+  # Time that a pass may keep the RTNL lock. Beyond it, ports are read in turn.
+  #lock_budget: 250ms

@@ -90,6 +90,7 @@ class Optics : public Collector {
     for (const Cage& cage : cages_) cage.add_to(batch, now, period);
     batch.add(metric("fabric_optics_requests_total"), {}, driver_->requests());
     batch.add(metric("fabric_optics_request_seconds_total"), {}, seconds(budget_.spent()));
+    batch.add(metric("fabric_optics_budget_exhausted_total"), {}, budget_.exhausted_passes());
     return {};
   }
 
@@ -107,7 +108,8 @@ class Optics : public Collector {
   LockBudget budget_{kLockBudget};
 };
 
-constexpr const Option* kOptions[] = {&kReadInterval, &kLockBudget};
+constexpr const Option* kOptions[] = {&kIncludeNetdevs, &kExcludeNetdevs, &kReadInterval,
+                                      &kLockBudget};
 
 }  // namespace
 
