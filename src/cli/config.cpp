@@ -58,7 +58,8 @@ class Keys {
     for (const Option* option : options_) {
       if (!section_of(option->key).empty()) names.push_back(section_of(option->key));
     }
-    if (const auto name = nearest(key, names)) return name;
+    const bool only_misplaced = std::ranges::count(leaves, leaf_of(key)) == 1;
+    if (const auto name = nearest(key, names); name && !only_misplaced) return name;
     const auto leaf = nearest(leaf_of(key), leaves);
     if (!leaf) return std::nullopt;
     return names[std::ranges::find(leaves, *leaf) - leaves.begin()];

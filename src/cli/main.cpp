@@ -149,7 +149,7 @@ class CommandLine {
 
   static int complain(const Error& error) {
     for (const auto line : split(error.message, '\n')) sys::log(sys::Severity::error, line);
-    return error.cause == Cause::malformed ? kBadInput : kFailed;
+    return error.cause == Cause::malformed || error.cause == Cause::missing ? kBadInput : kFailed;
   }
 
   CLI::App app_{"Which link, why, and whose job it hurts: RDMA fabric metrics for GPU nodes.",

@@ -36,7 +36,7 @@ Result<Fd> bind_first(const Endpoint& endpoint, int type) {
   const bool everywhere = endpoint.host.empty();
   if (const int code = getaddrinfo(everywhere ? nullptr : endpoint.host.c_str(),
                                    std::to_string(endpoint.port).c_str(), &hints, &found)) {
-    return failure(Cause::missing, "{}", lower_case(gai_strerror(code)));
+    return failure(Cause::failed, "{}", lower_case(gai_strerror(code)));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
 

@@ -1,25 +1,39 @@
 unit_tests = files(
   'batch_test.cpp',
+  'config_test.cpp',
   'eeprom_test.cpp',
+  'exposition_test.cpp',
   'inventory_test.cpp',
   'netdevs_test.cpp',
   'netlink_test.cpp',
   'optics_test.cpp',
   'owners_test.cpp',
   'pci_test.cpp',
+  'rdma_test.cpp',
   'settings_test.cpp',
   'subprocess_test.cpp',
   'text_test.cpp',
 )
 
+# These run under ThreadSanitizer too, and need few enough layers to make that build short.
+thread_tests = files(
+  'core_test.cpp',
+  'server_test.cpp',
+)
+
+catch2 = dependency('catch2', include_type: 'system')
+# The code under test is optimised; doing the same to Catch2's macros triples the build.
+test_kwargs = {'override_options': ['optimization=0'], 'build_by_default': false}
+
 executable(
   'unit-tests',
-  'main.cpp',
-  'fixture.cpp',
-  unit_tests,
-  dependencies: [cli, dependency('catch2', include_type: 'system')],
-  # The code under test is optimised; doing the same to Catch2's macros triples the build.
-  override_options: ['optimization=0'],
-  link_args: '-pie',
-  build_by_default: false,
+  ['main.cpp', 'fixture.cpp', unit_tests, thread_tests],
+  dependencies: [cli, catch2],
+  kwargs: test_kwargs,
+)
+executable(
+  'thread-tests',
+  ['main.cpp', 'fixture.cpp', thread_tests],
+  dependencies: [inventory, serve, catch2],
+  kwargs: test_kwargs,
 )
