@@ -1,1 +1,2 @@
+subdir('bench')
 subdir('unit')

@@ -1,0 +1,4 @@
+benchmarks = [
+  executable('bench-floor', 'floor.cpp', build_by_default: false),
+]
+alias_target('benchmarks', benchmarks)
