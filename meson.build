@@ -35,6 +35,7 @@ library_kwargs = {'static': static, 'include_type': 'system'}
 threads = dependency('threads')
 fmt = dependency('fmt', kwargs: library_kwargs)
 mnl = dependency('libmnl', kwargs: library_kwargs)
+nl = dependency('libnl-3.0', kwargs: library_kwargs)
 json = dependency('nlohmann_json', kwargs: library_kwargs)
 prometheus = dependency('prometheus-cpp-core', kwargs: library_kwargs)
 # The server derives from two of its classes, which change between minor versions.

@@ -31,6 +31,13 @@ devices:
   # RDMA devices to leave alone, even if included.
   #exclude: []
 
+netdevs:
+  # `link` and `optics` cover the netdevs behind the RDMA ports of physical functions, and these
+  # too. A bond or a VLAN stands for the netdevs below it.
+  #include: []
+  # Netdevs to leave alone, even if included.
+  #exclude: []
+
 http:
   # Serve HTTPS with this PEM certificate chain and key. They are read again on a reload.
   #tls_certificate_file: ""
@@ -63,4 +70,12 @@ optics:
   # Time between readings of a module. A change of carrier brings one forward.
   #interval: 30s
   # Time that a pass may keep the RTNL lock. Beyond it, ports are read in turn.
+  #lock_budget: 250ms
+
+link:
+  # Statistics of `ethtool -S` to export besides those with a common name: ["rx*_packets"].
+  #statistics: []
+  # Time between reads of speed, FEC mode, pause and DCB settings. A carrier change reads them too.
+  #settings_interval: 30s
+  # The time that a pass may spend in calls that hold the RTNL lock. Then it goes on next time.
   #lock_budget: 250ms

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/devlink/devlink.hpp"
+#include "collectors/link/link.hpp"
 #include "collectors/optics/optics.hpp"
 #include "collectors/pci/pci.hpp"
 #include "collectors/rdma/rdma.hpp"
@@ -11,10 +12,7 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType,
-    &pci::kType,
-    &optics::kType,
-    &devlink::kType,
+    &rdma::kType, &pci::kType, &link::kType, &optics::kType, &devlink::kType,
 };
 
 }  // namespace

@@ -13,7 +13,6 @@ namespace fabricscope {
 
 inline constexpr Setting<TextList> kIncludeNetdevs{"netdevs.include", "", {.check = check_pattern}};
 inline constexpr Setting<TextList> kExcludeNetdevs{"netdevs.exclude", "", {.check = check_pattern}};
-inline constexpr const Option* kNetdevOptions[] = {&kIncludeNetdevs, &kExcludeNetdevs};
 
 inline constexpr size_t kMaxNetdevs = 64;
 

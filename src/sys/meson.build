@@ -1,14 +1,16 @@
-sys_uses = [core, mnl]
+sys_uses = [core, mnl, nl]
 sys_library = static_library(
   'sys',
   'directory.cpp',
   'ethtool.cpp',
   'events.cpp',
+  'guarded_buffer.cpp',
   'log.cpp',
   'netlink.cpp',
   'netlink_message.cpp',
   'process.cpp',
   'rdma_netlink.cpp',
+  'rtnetlink.cpp',
   'socket.cpp',
   'subprocess.cpp',
   'systemd.cpp',

@@ -1,4 +1,11 @@
 benchmarks = [
   executable('bench-floor', 'floor.cpp', build_by_default: false),
+  executable(
+    'bench-link-pass',
+    'link_pass.cpp',
+    dependencies: collectors,
+    link_args: program_link_args,
+    build_by_default: false,
+  ),
 ]
 alias_target('benchmarks', benchmarks)

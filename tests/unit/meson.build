@@ -4,6 +4,7 @@ unit_tests = files(
   'eeprom_test.cpp',
   'exposition_test.cpp',
   'inventory_test.cpp',
+  'link_test.cpp',
   'netdevs_test.cpp',
   'netlink_test.cpp',
   'optics_test.cpp',

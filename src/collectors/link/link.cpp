@@ -1,0 +1,92 @@
+#include "collectors/link/link.hpp"
+
+#include <algorithm>
+
+#include "collectors/link/drivers.hpp"
+#include "collectors/link/metrics.hpp"
+#include "collectors/link/port_cache.hpp"
+#include "collectors/lock_budget.hpp"
+#include "inventory/netdevs.hpp"
+
+namespace fabricscope::link {
+namespace {
+
+class LinkType final : public Collector {
+ public:
+  Result<void> collect(const Context& context, Batch& batch) override {
+    TRY(require_live_netdevs(context.inventory));
+    follow(covered_netdevs(context, batch));
+    if (links_.empty()) {
+      return failure(Cause::unsupported, "no RDMA port has a netdev; {} can name others",
+                     kIncludeNetdevs.key);
+    }
+    if (!drivers_) drivers_ = TRY(Drivers::open());
+
+    const Settings& settings = context.settings;
+    const Pace pace{context.clock, settings.get(kInterval), settings.get(kSettingsInterval),
+                    settings.get(kLockBudget)};
+    const TextList patterns = settings.get(kStatistics);
+    budget_.spend(context, batch, links_.size() * kTopics.size(), [&](size_t step) {
+      refresh(links_[step / kTopics.size()], static_cast<Topic>(step % kTopics.size()), pace,
+              patterns);
+    });
+
+    for (Link& link : links_) link.cache.publish(link.netdev, pace, batch);
+    publish_costs(batch);
+    return {};
+  }
+
+ private:
+  struct Link {
+    Netdev netdev;
+    PortCache cache;
+    std::optional<StatisticsTable> table;
+  };
+
+  // A netdev that was renamed, or made anew by its driver, starts afresh.
+  void follow(std::vector<Netdev> netdevs) {
+    if (std::ranges::equal(netdevs, links_, {}, {}, &Link::netdev)) return;
+    std::vector<Link> links;
+    for (Netdev& netdev : netdevs) {
+      const auto known = std::ranges::find(links_, netdev, &Link::netdev);
+      links.push_back(known != links_.end() ? std::move(*known) : Link{std::move(netdev)});
+    }
+    links_ = std::move(links);
+  }
+
+  void refresh(Link& link, Topic topic, const Pace& pace, const TextList& patterns) {
+    link.cache.refresh(topic, link.netdev, pace, [&](Readings& readings) {
+      if (topic != Topic::statistics) return drivers_->read(topic, link.netdev, readings);
+      return drivers_->read_statistics(link.netdev, {patterns, link.netdev.infiniband}, link.table,
+                                       readings);
+    });
+  }
+
+  void publish_costs(Batch& batch) const {
+    for (const auto& [request, count] : drivers_->requests()) {
+      batch.add(metric("fabric_link_requests_total"), {request}, count);
+    }
+    batch.add(metric("fabric_link_request_seconds_total"), {}, seconds(budget_.spent()));
+    batch.add(metric("fabric_link_budget_exhausted_total"), {}, budget_.exhausted_passes());
+  }
+
+  std::vector<Link> links_;
+  std::optional<Drivers> drivers_;
+  LockBudget budget_{kLockBudget};
+};
+
+constexpr const Option* kOptions[] = {&kIncludeNetdevs, &kExcludeNetdevs, &kSettingsInterval,
+                                      &kLockBudget, &kStatistics};
+
+}  // namespace
+
+const CollectorType kType{
+    .name = "link",
+    .summary = "Speed, FEC, bit errors, pause and PFC of the netdevs behind RDMA ports",
+    .on_by_default = true,
+    .metrics = kMetrics,
+    .options = kOptions,
+    .sources = one_source<LinkType>,
+};
+
+}  // namespace fabricscope::link

@@ -1,0 +1,86 @@
+#include "sys/rtnetlink.hpp"
+
+#include <linux/dcbnl.h>
+#include <linux/rtnetlink.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
+#include <netlink/netlink.h>
+
+#include <cerrno>
+
+#include "fabricscope/text.hpp"
+
+namespace fabricscope::sys {
+namespace {
+
+Result<void> check(int returned) {
+  if (returned >= 0) return {};
+  return failure(Cause::failed, "rtnetlink: {}", lower_case(nl_geterror(returned)));
+}
+
+}  // namespace
+
+void Rtnetlink::Free::operator()(nl_sock* socket) const {
+  nl_socket_free(socket);
+}
+
+void Rtnetlink::Free::operator()(nl_msg* message) const {
+  nlmsg_free(message);
+}
+
+Result<Rtnetlink> Rtnetlink::open() {
+  Rtnetlink opened;
+  opened.socket_.reset(nl_socket_alloc());
+  if (!opened.socket_) return system_failure(ENOMEM);
+  TRY(check(nl_connect(opened.socket_.get(), NETLINK_ROUTE)));
+  // The kernel has queued its one answer by the time that a request is sent, so nothing can wait.
+  nl_socket_disable_auto_ack(opened.socket_.get());
+  TRY(check(nl_socket_set_nonblocking(opened.socket_.get())));
+  return opened;
+}
+
+// libnl-route's own request asks for every virtual function's settings too, which on mlx5 is a
+// firmware command for each of them.
+Result<Rtnetlink::Link> Rtnetlink::link(uint32_t index) {
+  const Message request(nlmsg_alloc_simple(RTM_GETLINK, 0));
+  if (!request) return system_failure(ENOMEM);
+  ifinfomsg header{.ifi_index = static_cast<int>(index)};
+  TRY(check(nlmsg_append(request.get(), &header, sizeof header, NLMSG_ALIGNTO)));
+  const netlink::Payload reply = TRY(exchange(request, sizeof header));
+  return Link{netlink::load<ifinfomsg>(reply)->ifi_flags,
+              netlink::Attributes(reply.subspan(sizeof header))};
+}
+
+Result<netlink::Attributes> Rtnetlink::ieee_dcb(const std::string& name) {
+  const Message request(nlmsg_alloc_simple(RTM_GETDCB, 0));
+  if (!request) return system_failure(ENOMEM);
+  dcbmsg header{.cmd = DCB_CMD_IEEE_GET};
+  TRY(check(nlmsg_append(request.get(), &header, sizeof header, NLMSG_ALIGNTO)));
+  TRY(check(nla_put_string(request.get(), DCB_ATTR_IFNAME, name.c_str())));
+  const netlink::Payload reply = TRY(exchange(request, sizeof header));
+  return netlink::Attributes(reply.subspan(sizeof header)).nest(DCB_ATTR_IEEE);
+}
+
+// libnl's callbacks would turn the kernel's errno into one of their own, coarser codes.
+Result<netlink::Payload> Rtnetlink::exchange(const Message& request, size_t header_size) {
+  TRY(check(nl_send_auto(socket_.get(), request.get())));
+  nlmsghdr* reply = nullptr;
+  do {
+    sockaddr_nl sender{};
+    uint8_t* bytes = nullptr;
+    const int size = nl_recv(socket_.get(), &sender, &bytes, nullptr);
+    reply_.reset(bytes);
+    TRY(check(size));
+    reply = reinterpret_cast<nlmsghdr*>(bytes);
+    if (nlmsg_ok(reply, size) == 0) return failure(Cause::malformed, "the reply is cut short");
+  } while (reply->nlmsg_seq != nlmsg_hdr(request.get())->nlmsg_seq);
+
+  const netlink::Payload payload(static_cast<uint8_t*>(nlmsg_data(reply)), nlmsg_datalen(reply));
+  if (reply->nlmsg_type == NLMSG_ERROR) {
+    return system_failure(-netlink::load<int>(payload).value_or(-EBADMSG));
+  }
+  if (payload.size() < header_size) return system_failure(EBADMSG);
+  return payload;
+}
+
+}  // namespace fabricscope::sys
