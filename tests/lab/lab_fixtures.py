@@ -10,6 +10,7 @@ from lab import Lab, wait_until
 from lab_netdevsim import Netdevsim
 from lab_nic import Nic
 from lab_rdma import RdmaDevice
+from lab_service import Service
 
 
 def _boot(systemd: bool) -> Iterator[Lab]:
@@ -106,3 +107,11 @@ def exclusive_namespaces(current_lab: Lab) -> Iterator[None]:
     yield
     current_lab.stop_processes(keep=running)
     _set_namespace_mode(current_lab, "shared")
+
+
+@pytest.fixture
+def service(systemd_lab: Lab) -> Iterator[Service]:
+    """The shipped unit. The test starts it."""
+    unit = Service(systemd_lab)
+    yield unit
+    unit.remove()

@@ -134,7 +134,7 @@ def test_what_a_filter_leaves_out_is_never_opened(tree, tmp_path):
         check=True,
         capture_output=True,
     )
-    calls = trace.read_text().partition("\n")[2]  # the first is the command line
+    calls = "\n".join(line for line in trace.read_text().splitlines()[1:] if str(tree) in line)
     assert '"port_xmit_data"' in calls
     assert not re.search(r'mlx5_[1-5]|_errors"|"np_|"lifespan"|O_WRONLY|O_RDWR', calls)
 

@@ -1,0 +1,44 @@
+"""The shipped unit, installed in the lab that has systemd as PID 1."""
+
+from collections.abc import Sequence
+
+from harness import REPOSITORY, Scraped
+from lab import Lab
+from lab_daemon import GUEST_BINARY
+
+_UNIT = "/etc/systemd/system/fabricscope.service"
+_CONFIG = "/etc/fabricscope/fabricscope.yaml"
+
+
+class Service(Scraped):
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self.url = lab.url
+
+    def start(self, config: str = "", drop_ins: Sequence[str] = ()) -> None:
+        """`drop_ins` are files of systemd/."""
+        self.lab.run(
+            f"""
+            install -D -m 755 {GUEST_BINARY} /usr/local/bin/fabricscope
+            mkdir -p {_UNIT}.d /etc/fabricscope
+            """
+        )
+        self.lab.write(_UNIT, (REPOSITORY / "systemd/fabricscope.service").read_text())
+        for name in drop_ins:
+            self.lab.write(f"{_UNIT}.d/{name}", (REPOSITORY / "systemd" / name).read_text())
+        self.configure(config)
+        self.lab.run("systemctl daemon-reload; systemctl start fabricscope", timeout=120)
+        self.wait_until_ready()
+
+    def configure(self, config: str) -> None:
+        self.lab.write(_CONFIG, config)
+        self.lab.run(f"chmod 644 {_CONFIG}")
+
+    def show(self, name: str) -> str:
+        return self.lab.run(f"systemctl show --value -p {name} fabricscope").strip()
+
+    def log(self) -> str:
+        return self.lab.run(f"journalctl -o cat _SYSTEMD_INVOCATION_ID={self.show('InvocationID')}")
+
+    def remove(self) -> None:
+        self.lab.run(f"systemctl stop fabricscope; rm -rf {_UNIT} {_UNIT}.d /etc/fabricscope")
