@@ -263,6 +263,15 @@ def test_slow_drivers_are_read_in_turn_and_none_is_starved(lab, make_nic):
     assert daemon.scrape().value("fabric_optics_budget_exhausted_total") > 0
 
 
+def test_the_shipped_unit_may_read_modules_either_way(systemd_lab, service, make_nic):
+    for name, access in ("rail0", "paged"), ("rail1", "ioctl"):
+        cage = make_nic(name).cage
+        cage.insert(images.qsfp28())
+        cage.set_access(access)
+    service.start('netdevs: {include: ["rail?"]}')
+    assert service.scrape().by("netdev", RX_POWER, lane=3) == {"rail0": 5e-4, "rail1": 5e-4}
+
+
 def decode_in_guest(lab, script):
     return json.loads(lab.run(f"({script}) | {command('decode', 'optics', '-', '--json')}"))
 
