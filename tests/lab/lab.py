@@ -19,6 +19,9 @@ REPOSITORY = LAB.parent.parent
 DAEMON_PORT = 19400
 # The idle functions that `vm` gives every guest, to be the parents of the lab's devices.
 PCI_FUNCTIONS = [f"0000:00:{slot}.0" for slot in (10, 11, 12, 13)]
+# With `pcie`, each endpoint's path from its root port down.
+PCIE_BEHIND_SWITCH = ["0000:00:04.0", "0000:01:00.0", "0000:02:00.0", "0000:03:00.0"]
+PCIE_IN_SLOT = ["0000:00:05.0", "0000:04:00.0"]
 
 _BOOT_SECONDS = 180
 _GRACE_SECONDS = 30
@@ -75,7 +78,9 @@ def _encode(data: bytes | str) -> bytes:
 class Lab:
     """A booted guest. It stops on close(), when this process ends, or after `seconds`."""
 
-    def __init__(self, systemd: bool = False, seconds: int = 3600, memory: str = "2G") -> None:
+    def __init__(
+        self, systemd: bool = False, seconds: int = 3600, memory: str = "2G", pcie: bool = False
+    ) -> None:
         artifact("kernel")  # A slow download must not count as a slow boot.
         agent = artifact("agent") / "agent"
         self.port = free_port()
@@ -87,7 +92,7 @@ class Lab:
         self._log = tempfile.TemporaryFile()
         self._channel, theirs = socket.socketpair()
         options = f"--seconds {seconds} --memory {memory} --forward {self.port}:{DAEMON_PORT}"
-        options += f" --channel {theirs.fileno()}" + " --systemd" * systemd
+        options += f" --channel {theirs.fileno()}" + " --systemd" * systemd + " --pcie" * pcie
         with theirs:
             self._vm = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "TERM", LAB / "vm", *options.split(), agent],
@@ -165,7 +170,7 @@ class Lab:
         if listener.wait() != 0:
             raise LabError(listener.output())
 
-    def load_module(self, name: str, needs: str = "") -> None:
+    def load_module(self, name: str, needs: str = "", parameters: str = "") -> None:
         """Build and load one of the lab's modules, after the stock modules that it needs."""
         if name in self._modules:
             return
@@ -173,7 +178,7 @@ class Lab:
         self.write(f"/run/lab/{name}.ko", (artifact(name) / f"{name}.ko").read_bytes())
         if needs:
             self.run(f"modprobe -a {needs}")
-        self.run(f"insmod /run/lab/{name}.ko")
+        self.run(f"insmod /run/lab/{name}.ko {parameters}")
         self._modules.add(name)
 
     def _request(

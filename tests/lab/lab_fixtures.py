@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from lab import Lab, wait_until
+from lab_firmware import Firmware
 from lab_netdevsim import Netdevsim
 from lab_nic import Nic
 from lab_rdma import RdmaDevice
@@ -31,19 +32,25 @@ def systemd_lab() -> Iterator[Lab]:
     yield from _boot(systemd=True)
 
 
+@pytest.fixture(scope="session")
+def pcie_lab() -> Iterator[Lab]:
+    """A guest with a PCIe hierarchy, and no rails."""
+    with Lab(pcie=True) as machine:
+        yield machine
+
+
 @pytest.fixture
 def current_lab(request: pytest.FixtureRequest) -> Lab:
-    """Where the fixtures below work: systemd_lab if the test uses that, else lab."""
-    machine: Lab = request.getfixturevalue(
-        "systemd_lab" if "systemd_lab" in request.fixturenames else "lab"
-    )
+    """Where the fixtures below work: systemd_lab or pcie_lab if the test uses one, else lab."""
+    special = [name for name in ("systemd_lab", "pcie_lab") if name in request.fixturenames]
+    machine: Lab = request.getfixturevalue(special[0] if special else "lab")
     return machine
 
 
 @pytest.fixture(autouse=True)
 def _stop_lab_processes(request: pytest.FixtureRequest) -> Iterator[None]:
     """Kill what a test left in the background, but not what a wider fixture started before it."""
-    names = {"lab", "systemd_lab", "current_lab"}.intersection(request.fixturenames)
+    names = {"lab", "systemd_lab", "pcie_lab", "current_lab"}.intersection(request.fixturenames)
     machines: set[Lab] = {request.getfixturevalue(name) for name in names}
     counts = {machine: len(machine.processes) for machine in machines}
     yield
@@ -87,6 +94,11 @@ def netdevsim(current_lab: Lab) -> Iterator[Netdevsim]:
     device = Netdevsim(current_lab)
     yield device
     device.remove()
+
+
+@pytest.fixture
+def firmware(pcie_lab: Lab) -> Firmware:
+    return Firmware(pcie_lab)
 
 
 def _set_namespace_mode(machine: Lab, mode: str) -> None:
