@@ -79,3 +79,17 @@ link:
   #settings_interval: 30s
   # The time that a pass may spend in calls that hold the RTNL lock. Then it goes on next time.
   #lock_budget: 250ms
+
+pci:
+  # Time between reads of an adapter's temperatures. Each is a firmware command.
+  #temperature_interval: 30s
+
+devlink:
+  # Instances to read besides those of the RDMA adapters, as `devlink dev` prints them.
+  #include: []
+  # Time between reads of the firmware versions, which firmware answers.
+  #firmware_interval: 5m
+  # Time between reads of the trap counters.
+  #trap_interval: 30s
+  # The most traps exported for one instance; 0 means none.
+  #max_traps: 8

@@ -5,6 +5,7 @@
 
 #include "collectors/devlink/client.hpp"
 #include "collectors/devlink/metrics.hpp"
+#include "collectors/functions.hpp"
 #include "collectors/paced.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/netdevs.hpp"
@@ -78,7 +79,9 @@ bool is_blind(const Trap& trap) {
 Result<std::vector<Trap>> traps_by_interest(Client& client, std::string_view handle) {
   std::vector<Trap> traps = TRY(client.traps(handle));
   std::erase_if(traps, is_blind);
-  std::ranges::stable_partition(traps, has_counted);
+  std::ranges::sort(traps, {}, [](const Trap& trap) {
+    return std::pair(!has_counted(trap), std::string_view(trap.name));
+  });
   return traps;
 }
 
@@ -96,89 +99,129 @@ void add_traps(Instance instance, std::span<const Trap> traps, size_t most, Batc
   }
 }
 
-class DevlinkCollector : public Collector {
- public:
-  explicit DevlinkCollector(std::string handle) : handle_(std::move(handle)) {}
+Error explain(const Error& error, std::string_view handle, const Settings& settings) {
+  if (error.code != ENODEV) return error.within(handle);
+  if (std::ranges::count(settings.get(kInclude), handle) > 0) {
+    return failure(Cause::missing, "{}: no such instance; `devlink dev` lists them", handle);
+  }
+  return failure(Cause::unsupported, "{}: its driver has no devlink instance here", handle);
+}
 
-  Result<void> collect(const Context& context, Batch& batch) override {
+class Reader {
+ public:
+  Result<void> collect(const Context& context, const Device& device, Batch& batch) {
+    return collect(context, Instance{device.name, "pci/" + device.pci_address}, batch);
+  }
+
+  Result<void> collect(const Context& context, Instance instance, Batch& batch) {
     TRY(require_live_netdevs(context.inventory));
-    if (!client_) client_ = TRY(Client::open());
-    const Instance instance{device_name(context.inventory, handle_), handle_};
+    TRY(connect(context));
 
     // This asks no driver, so it is asked on every pass, and tells when the instance has gone.
-    const auto reporters = client_->reporters(handle_);
+    const auto reporters = client_->reporters(instance.handle);
     if (!reporters) {
       info_ = {};
       traps_ = {};
-      return explain(reporters.error(), context.settings);
+      return explain(reporters.error(), instance.handle, context.settings);
     }
     add_reporters(instance, *reporters, batch);
-    for (const std::string& child : child_handles(context.inventory, handle_)) {
-      if (const auto more = client_->reporters(child)) {
-        add_reporters({instance.device, child}, *more, batch);
-      } else if (more.error().code != ENODEV) {
-        batch.report(more.error().within(child));
-      }
-    }
-    collect_firmware(context, instance, batch);
-    collect_traps(context, instance, batch);
+    collect_children(context, instance, batch);
+    const auto report = [&](const Result<void>& outcome, std::string_view subject) {
+      if (!outcome) batch.report(outcome.error().within(subject).within(instance.handle));
+    };
+    report(collect_firmware(context, instance, batch), "firmware versions");
+    report(collect_traps(context, instance, batch), "traps");
     return {};
   }
 
  private:
-  Error explain(const Error& error, const Settings& settings) const {
-    if (error.code != ENODEV) return error.within(handle_);
-    if (std::ranges::count(settings.get(kInclude), handle_) > 0) {
-      return failure(Cause::missing, "{}: no such instance; `devlink dev` lists them", handle_);
+  // A kernel that lacks devlink runs modprobe each time that it is asked for it.
+  Result<void> connect(const Context& context) {
+    if (client_) return {};
+    if (opening_.due(context.clock.now())) {
+      auto client = Client::open();
+      if (client) {
+        client_ = *std::move(client);
+        return {};
+      }
+      opening_.failed(client.error(), context.clock.now(), context.settings.get(kInterval));
     }
-    return failure(Cause::unsupported, "{}: its driver has no devlink instance here", handle_);
+    return *opening_.error();
   }
 
-  void collect_firmware(const Context& context, Instance instance, Batch& batch) {
-    const auto& info = info_.get(context.clock.now(), context.settings.get(kFirmwareInterval), [&] {
-      return client_->info(handle_).within("firmware versions");
-    });
-    info ? add_info(instance, *info, batch) : batch.report(info.error().within(handle_));
+  void collect_children(const Context& context, Instance parent, Batch& batch) {
+    for (const std::string& child : child_handles(context.inventory, parent.handle)) {
+      if (const auto reporters = client_->reporters(child)) {
+        add_reporters({parent.device, child}, *reporters, batch);
+      } else if (reporters.error().code != ENODEV) {
+        batch.report(reporters.error().within(child));
+      }
+    }
   }
 
-  void collect_traps(const Context& context, Instance instance, Batch& batch) {
+  Result<void> collect_firmware(const Context& context, Instance instance, Batch& batch) {
+    const auto& info = info_.get(context.clock.now(), context.settings.get(kFirmwareInterval),
+                                 [&] { return client_->info(instance.handle); });
+    if (!info) return info.error();
+    add_info(instance, *info, batch);
+    return {};
+  }
+
+  Result<void> collect_traps(const Context& context, Instance instance, Batch& batch) {
     const size_t most = context.settings.get(kMaxTraps);
-    if (most == 0) return;
-    const auto& traps = traps_.get(context.clock.now(), context.settings.get(kTrapInterval), [&] {
-      return traps_by_interest(*client_, handle_).within("traps");
-    });
-    traps ? add_traps(instance, *traps, most, batch) : batch.report(traps.error().within(handle_));
+    if (most == 0) return {};
+    const auto& traps = traps_.get(context.clock.now(), context.settings.get(kTrapInterval),
+                                   [&] { return traps_by_interest(*client_, instance.handle); });
+    if (!traps) return traps.error();
+    add_traps(instance, *traps, most, batch);
+    return {};
   }
 
-  std::string handle_;
   std::optional<Client> client_;
+  Backoff opening_;
   Paced<Info> info_;
   Paced<std::vector<Trap>> traps_;
 };
 
+class Named : public Collector {
+ public:
+  explicit Named(std::string handle) : handle_(std::move(handle)) {}
+
+  Result<void> collect(const Context& context, Batch& batch) override {
+    return reader_.collect(context, {device_name(context.inventory, handle_), handle_}, batch);
+  }
+
+ private:
+  std::string handle_;
+  Reader reader_;
+};
+
+Source named_source(const std::string& handle) {
+  return {handle, handle, [handle] { return std::make_unique<Named>(handle); }};
+}
+
+// Those of devlink.include that no other source reads.
+std::set<std::string> further_handles(const Context& context) {
+  const TextList named = context.settings.get(kInclude);
+  std::set<std::string> handles(named.begin(), named.end());
+  TextList parents = named;
+  for (const Device& device : context.inventory.devices) {
+    if (device.function != Function::physical) continue;
+    handles.erase(parents.emplace_back("pci/" + device.pci_address));
+  }
+  for (const std::string& parent : parents) {
+    for (const std::string& child : child_handles(context.inventory, parent)) handles.erase(child);
+  }
+  return handles;
+}
+
 // An instance's lock is held through a firmware reset, so each is a source. None is found by asking
 // devlink for a list, which would take the lock of every VF.
 std::vector<Source> sources(const Context& context) {
-  const Inventory& inventory = context.inventory;
-  const TextList named = context.settings.get(kInclude);
-  std::set<std::string> handles(named.begin(), named.end());
-  for (const Device& device : inventory.devices) {
-    if (device.function == Function::physical) handles.insert("pci/" + device.pci_address);
-  }
-  if (!require_live_netdevs(inventory)) {
-    // One source says so for all.
-    return {{"node", "node", [] { return std::make_unique<DevlinkCollector>(""); }}};
-  }
-  for (const std::string& handle : std::set(handles)) {
-    for (const std::string& child : child_handles(inventory, handle)) handles.erase(child);
-  }
-
-  std::vector<Source> sources;
-  for (const std::string& handle : handles) {
-    const std::string_view device = device_name(inventory, handle);
-    sources.push_back({handle, std::string(device.empty() ? handle : device),
-                       [handle] { return std::make_unique<DevlinkCollector>(handle); }});
-  }
+  if (!require_live_netdevs(context.inventory)) return {named_source("node")};  // to say so once
+  std::vector<Source> sources = source_per_function<Reader>(context);
+  for (const std::string& handle : further_handles(context))
+    sources.push_back(named_source(handle));
   return sources;
 }
 
@@ -196,8 +239,13 @@ Result<void> check_handle(std::string_view handle) {
                  printable(handle));
 }
 
-const CollectorType kType{"devlink", "Health reporters, firmware versions and packet traps",
-                          true,      kMetrics,
-                          kOptions,  sources};
+const CollectorType kType{
+    .name = "devlink",
+    .summary = "Health reporters, firmware versions and packet traps",
+    .on_by_default = true,
+    .metrics = kMetrics,
+    .options = kOptions,
+    .sources = sources,
+};
 
 }  // namespace fabricscope::devlink

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/functions.hpp"
 #include "collectors/pci/metrics.hpp"
 #include "collectors/pci/path.hpp"
 #include "collectors/pci/sensors.hpp"
@@ -105,27 +106,23 @@ bool is_first_in_slot(const Device& device, const std::string& slot, const Inven
   });
 }
 
-class PciCollector : public Collector {
+class Reader {
  public:
-  explicit PciCollector(std::string adapter) : adapter_(std::move(adapter)) {}
-
-  Result<void> collect(const Context& context, Batch& batch) override {
-    const Device* device = context.inventory.physical(adapter_);
-    if (device == nullptr) return {};
-    const auto function = TRY(sys::Directory::open(device->pci_path).within(device->name));
-    const std::vector<std::string> folders = folders_to_root(device->pci_path);
+  Result<void> collect(const Context& context, const Device& device, Batch& batch) {
+    const auto function = TRY(sys::Directory::open(device.pci_path));
+    const std::vector<std::string> folders = folders_to_root(device.pci_path);
     const auto check = [&](const auto& result) {
-      if (!result) batch.report(result.error().within(device->name));
+      if (!result) batch.report(result.error().within(device.name));
       return static_cast<bool>(result);
     };
 
-    add_identity(*device, function, folders, batch);
-    if (const auto links = read_links(folders); check(links)) add_links(*device, *links, batch);
-    check(add_errors(*device, function, batch));
-    if (folders.size() > 1 && is_first_in_slot(*device, folders[1], context.inventory)) {
-      check(add_slot_errors(*device, folders[1], batch));
+    add_identity(device, function, folders, batch);
+    if (const auto links = read_links(folders); check(links)) add_links(device, *links, batch);
+    check(add_errors(device, function, batch));
+    if (folders.size() > 1 && is_first_in_slot(device, folders[1], context.inventory)) {
+      check(add_slot_errors(device, folders[1], batch));
     }
-    add_temperatures(context, *device, function, batch);
+    add_temperatures(context, device, function, batch);
     return {};
   }
 
@@ -153,28 +150,20 @@ class PciCollector : public Collector {
     }
   }
 
-  std::string adapter_;
   std::vector<Sensor> sensors_;
 };
-
-std::vector<Source> sources(const Context& context) {
-  std::vector<Source> sources;
-  for (const Device& device : context.inventory.devices) {
-    if (device.function != Function::physical) continue;
-    if (context.inventory.physical(device.adapter) != &device) continue;
-    sources.push_back({device.adapter, device.name, [adapter = device.adapter] {
-                         return std::make_unique<PciCollector>(adapter);
-                       }});
-  }
-  return sources;
-}
 
 constexpr const Option* kOptions[] = {&kTemperatureInterval};
 
 }  // namespace
 
-const CollectorType kType{"pci",    "PCIe link and path, AER errors, NUMA node and temperature",
-                          true,     kMetrics,
-                          kOptions, sources};
+const CollectorType kType{
+    .name = "pci",
+    .summary = "The PCIe link and the path above it, AER errors, NUMA node and temperature",
+    .on_by_default = true,
+    .metrics = kMetrics,
+    .options = kOptions,
+    .sources = source_per_function<Reader>,
+};
 
 }  // namespace fabricscope::pci
