@@ -93,3 +93,12 @@ devlink:
   #trap_interval: 30s
   # The most traps exported for one instance; 0 means none.
   #max_traps: 8
+
+mlxlink:
+  # The collector is off unless `collectors` names it, and needs systemd/mlxlink.conf.
+  # NVIDIA's mlxlink, or mstflint's mstlink, by its absolute path.
+  #program: /usr/bin/mlxlink
+  # Time between runs for each InfiniBand port.
+  #interval: 1m
+  # A run that takes longer is killed.
+  #timeout: 10s

@@ -4,6 +4,7 @@
 
 #include "collectors/devlink/devlink.hpp"
 #include "collectors/link/link.hpp"
+#include "collectors/mlxlink/mlxlink.hpp"
 #include "collectors/optics/optics.hpp"
 #include "collectors/pci/pci.hpp"
 #include "collectors/rdma/rdma.hpp"
@@ -12,7 +13,7 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType, &pci::kType, &link::kType, &optics::kType, &devlink::kType,
+    &rdma::kType, &pci::kType, &link::kType, &optics::kType, &devlink::kType, &mlxlink::kType,
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ collectors_library = static_library(
   'link/port_cache.cpp',
   'link/statistic_map.cpp',
   'lock_budget.cpp',
+  'mlxlink/mlxlink.cpp',
   'optics/driver.cpp',
   'optics/optics.cpp',
   'optics/reader.cpp',

@@ -1,4 +1,4 @@
-formats_uses = [core]
+formats_uses = [core, json]
 formats_library = static_library(
   'formats',
   'eeprom/cmis.cpp',
@@ -12,6 +12,7 @@ formats_library = static_library(
   'eeprom/sff8024.cpp',
   'eeprom/sff8472.cpp',
   'eeprom/sff8636.cpp',
+  'mlxlink.cpp',
   dependencies: formats_uses,
   pic: false,
 )

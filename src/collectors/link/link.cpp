@@ -6,6 +6,7 @@
 #include "collectors/link/metrics.hpp"
 #include "collectors/link/port_cache.hpp"
 #include "collectors/lock_budget.hpp"
+#include "collectors/mlxlink/mlxlink.hpp"
 #include "inventory/netdevs.hpp"
 
 namespace fabricscope::link {
@@ -27,8 +28,8 @@ class LinkType final : public Collector {
                     settings.get(kLockBudget)};
     const TextList patterns = settings.get(kStatistics);
     budget_.spend(context, batch, links_.size() * kTopics.size(), [&](size_t step) {
-      refresh(links_[step / kTopics.size()], static_cast<Topic>(step % kTopics.size()), pace,
-              patterns);
+      refresh(context, links_[step / kTopics.size()], static_cast<Topic>(step % kTopics.size()),
+              pace, patterns);
     });
 
     for (Link& link : links_) link.cache.publish(link.netdev, pace, batch);
@@ -54,11 +55,13 @@ class LinkType final : public Collector {
     links_ = std::move(links);
   }
 
-  void refresh(Link& link, Topic topic, const Pace& pace, const TextList& patterns) {
+  void refresh(const Context& context, Link& link, Topic topic, const Pace& pace,
+               const TextList& patterns) {
     link.cache.refresh(topic, link.netdev, pace, [&](Readings& readings) {
       if (topic != Topic::statistics) return drivers_->read(topic, link.netdev, readings);
-      return drivers_->read_statistics(link.netdev, {patterns, link.netdev.infiniband}, link.table,
-                                       readings);
+      const StatisticMap::Choice choice{patterns, link.netdev.infiniband,
+                                        !mlxlink::takes_over(context, link.netdev)};
+      return drivers_->read_statistics(link.netdev, choice, link.table, readings);
     });
   }
 

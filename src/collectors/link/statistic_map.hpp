@@ -19,6 +19,7 @@ class StatisticMap {
   struct Choice {
     TextList vendor_patterns;  // for statistics that have no common name
     bool infiniband = false;   // only the physical layer's common names apply
+    bool bit_errors = true;    // false where mlxlink gives them
 
     bool operator==(const Choice&) const = default;
   };
@@ -36,7 +37,7 @@ class StatisticMap {
     double per_unit = 1;
   };
 
-  bool add_common(std::string_view name, size_t index, bool infiniband);
+  bool add_common(std::string_view name, size_t index, const Choice& choice);
   void add_vendor(std::string label, size_t index);
 
   std::vector<Series> common_;

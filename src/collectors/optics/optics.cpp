@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/lock_budget.hpp"
+#include "collectors/mlxlink/mlxlink.hpp"
 #include "collectors/optics/driver.hpp"
 #include "collectors/optics/metrics.hpp"
 #include "collectors/optics/reader.hpp"
@@ -74,7 +75,9 @@ class Optics : public Collector {
   Result<void> collect(const Context& context, Batch& batch) override {
     TRY(require_live_netdevs(context.inventory));
     if (!driver_) driver_.emplace(TRY(sys::Ethtool::open()));
-    follow(covered_netdevs(context, batch));
+    std::vector<Netdev> netdevs = covered_netdevs(context, batch);
+    std::erase_if(netdevs, [&](const Netdev& it) { return mlxlink::takes_over(context, it); });
+    follow(netdevs);
 
     const Instant now = context.clock.now();
     const Duration interval = context.settings.get(kReadInterval);
