@@ -81,7 +81,7 @@ class [[nodiscard]] Result<void> {
   void operator*() const {}
   const Error& error() const { return error_.value(); }
 
-  Result within(std::string_view context) && {
+  Result within(std::string_view context) const {
     return *this ? Result() : Result(error().within(context));
   }
 

@@ -44,9 +44,10 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
   auto before = collection.await_first_pass();
   do {
     auto after = await_next_pass(collection, *before);
-    const auto ports = diagnose::port_statuses(*before, *after);
-    std::string text = flags.json ? status_json(ports, *after, flags.watch)
-                                  : status_tables(ports, *after, wants_colour());
+    const auto series = diagnose::series_between(*before, *after);
+    const diagnose::Status now{diagnose::port_statuses(series), diagnose::link_statuses(series)};
+    std::string text = flags.json ? status_json(now, *after, flags.watch)
+                                  : status_tables(now, *after, wants_colour());
     if (flags.watch && !flags.json) text.insert(0, redraws ? "\x1B[H\x1B[2J" : "\n");
     TRY(sys::write_to_stdout(text));
     before = std::move(after);

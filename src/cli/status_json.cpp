@@ -35,6 +35,25 @@ Json describe(const diagnose::PortStatus& port) {
   };
 }
 
+Json describe(const diagnose::LinkStatus& link) {
+  return {
+      {"device", or_null(link.device)},
+      {"port", or_null(link.port)},
+      {"netdev", or_null(link.netdev)},
+      {"state", or_null(link.state)},
+      {"down_reason", or_null(link.down_reason)},
+      {"speed_bytes_per_second", or_null(link.speed_bytes_per_second)},
+      {"fec", or_null(link.fec)},
+      {"pre_fec_ber", or_null(link.pre_fec_ber)},
+      {"vendor", or_null(link.vendor)},
+      {"part_number", or_null(link.part_number)},
+      {"serial", or_null(link.serial)},
+      {"temperature_celsius", or_null(link.temperature_celsius)},
+      {"receive_margin_db", or_null(link.receive_margin_db)},
+      {"transmit_margin_db", or_null(link.transmit_margin_db)},
+  };
+}
+
 Json describe(const SourceState& source) {
   Json problems = Json::array();
   const auto add = [&](const Error& problem) {
@@ -48,15 +67,21 @@ Json describe(const SourceState& source) {
           {"problems", problems}};
 }
 
+template <class T>
+Json describe_all(const std::vector<T>& things) {
+  Json array = Json::array();
+  for (const T& thing : things) array.push_back(describe(thing));
+  return array;
+}
+
 }  // namespace
 
-std::string status_json(const std::vector<diagnose::PortStatus>& ports, const Snapshot& snapshot,
-                        bool one_line) {
-  Json status{{"node", snapshot.node}, {"ports", Json::array()}, {"collectors", Json::array()}};
-  for (const diagnose::PortStatus& port : ports) status["ports"].push_back(describe(port));
-  for (const SourceState& source : snapshot.sources)
-    status["collectors"].push_back(describe(source));
-  return status.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
+std::string status_json(const diagnose::Status& status, const Snapshot& snapshot, bool one_line) {
+  const Json report{{"node", snapshot.node},
+                    {"ports", describe_all(status.ports)},
+                    {"links", describe_all(status.links)},
+                    {"collectors", describe_all(snapshot.sources)}};
+  return report.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace fabricscope::cli

@@ -9,6 +9,7 @@
 namespace fabricscope::cli {
 namespace {
 
+using diagnose::LinkStatus;
 using diagnose::PortStatus;
 
 constexpr size_t kMostProblemsShown = 8;
@@ -48,16 +49,47 @@ std::string port_table(const std::vector<PortStatus>& ports, bool colour) {
   return table.render(colour);
 }
 
+// RS(544,514) is specified to cope with 2.4e-4; a healthy link stays under 1e-5.
+Cell error_rate(std::optional<double> ratio) {
+  if (!ratio) return "";
+  const Tone tone = *ratio >= 2.4e-4 ? Tone::bad : *ratio >= 1e-5 ? Tone::warning : Tone::plain;
+  return {*ratio == 0 ? "0" : fmt::format("{:.1e}", *ratio), tone};
+}
+
+Cell margin(std::optional<double> decibels) {
+  if (!decibels) return "";
+  const Tone tone = *decibels <= 0 ? Tone::bad : *decibels < 1 ? Tone::warning : Tone::plain;
+  return {fmt::format("{:.1f} dB", *decibels), tone};
+}
+
+std::string link_table(const std::vector<LinkStatus>& links, bool colour) {
+  Table table({"PORT", "NETDEV", "CARRIER", ">SPEED", "FEC", ">BER", "MODULE", "SERIAL", ">TEMP",
+               ">RX MARGIN", ">TX MARGIN"});
+  for (const LinkStatus& link : links) {
+    const std::string reason = link.down_reason.empty() ? "" : " (" + link.down_reason + ")";
+    table.add({link.device.empty() ? "" : link.device + "/" + link.port,
+               link.netdev,
+               {link.state + reason, link.state == "up" ? Tone::good : Tone::bad},
+               amount(link.speed_bytes_per_second, 8),
+               link.fec,
+               error_rate(link.pre_fec_ber),
+               std::string(trim(link.vendor + " " + link.part_number)),
+               link.serial,
+               link.temperature_celsius ? fmt::format("{:.0f} C", *link.temperature_celsius) : "",
+               margin(link.receive_margin_db),
+               margin(link.transmit_margin_db)});
+  }
+  return table.render(colour);
+}
+
 std::string saturation_table(const std::vector<PortStatus>& ports, bool colour) {
   Table table({"PORT", "STUCK AT THEIR MAXIMUM, SO BLIND TO NEW ERRORS"});
-  bool any = false;
   for (const PortStatus& port : ports) {
     if (port.saturated_counters.empty()) continue;
-    any = true;
     table.add({port.device + "/" + port.port,
                {fmt::format("{}", fmt::join(port.saturated_counters, ", ")), Tone::warning}});
   }
-  return any ? "\n" + table.render(colour) : "";
+  return table.render(colour);
 }
 
 Tone tone_of(State state) {
@@ -99,18 +131,21 @@ std::string reasons(const Snapshot& snapshot) {
     for (const Cause cause : kCauses) all += source.batch->problem_count(cause);
     if (all > shown.size()) add(fmt::format("and {} more; see --json", all - shown.size()));
   }
-  return text.empty() ? text : "\n" + text;
+  return text;
 }
 
 }  // namespace
 
-std::string status_tables(const std::vector<PortStatus>& ports, const Snapshot& snapshot,
-                          bool colour) {
-  const std::string heading =
-      ports.empty() ? fmt::format("No RDMA port to show on {}.\n", printable(snapshot.node))
-                    : port_table(ports, colour);
-  return heading + saturation_table(ports, colour) + "\n" + collector_table(snapshot, colour) +
-         reasons(snapshot);
+std::string status_tables(const diagnose::Status& status, const Snapshot& snapshot, bool colour) {
+  std::string text = status.ports.empty()
+                         ? fmt::format("No RDMA port to show on {}.\n", printable(snapshot.node))
+                         : port_table(status.ports, colour);
+  for (const std::string& part :
+       {link_table(status.links, colour), saturation_table(status.ports, colour),
+        collector_table(snapshot, colour), reasons(snapshot)}) {
+    if (!part.empty()) text += "\n" + part;
+  }
+  return text;
 }
 
 }  // namespace fabricscope::cli

@@ -8,9 +8,7 @@
 
 namespace fabricscope::cli {
 
-std::string status_tables(const std::vector<diagnose::PortStatus>& ports, const Snapshot& snapshot,
-                          bool colour);
-std::string status_json(const std::vector<diagnose::PortStatus>& ports, const Snapshot& snapshot,
-                        bool one_line);
+std::string status_tables(const diagnose::Status& status, const Snapshot& snapshot, bool colour);
+std::string status_json(const diagnose::Status& status, const Snapshot& snapshot, bool one_line);
 
 }  // namespace fabricscope::cli

@@ -42,6 +42,7 @@ void Table::add(std::vector<Cell> row) {
 }
 
 std::string Table::render(bool colour) const {
+  if (rows_.size() == 1) return "";
   std::vector<std::string> lines(rows_.size());
   for (size_t column = 0; column < to_the_right_.size(); ++column) {
     const auto width_in = [&](const auto& row) { return characters_in(row[column].text); };

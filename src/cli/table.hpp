@@ -23,7 +23,7 @@ class Table {
   explicit Table(const std::vector<std::string_view>& headings);
 
   void add(std::vector<Cell> row);
-  // Leaves out the columns that are empty in every row.
+  // Leaves out the columns that are empty in every row. With no row there is no table.
   std::string render(bool colour) const;
 
  private:

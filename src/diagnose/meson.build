@@ -1,7 +1,8 @@
 diagnose_uses = [core]
 diagnose_library = static_library(
   'diagnose',
-  'status.cpp',
+  'link_status.cpp',
+  'port_status.cpp',
   'window.cpp',
   dependencies: diagnose_uses,
   pic: false,

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "core/snapshot.hpp"
+#include "diagnose/window.hpp"
 
 namespace fabricscope::diagnose {
 
@@ -28,7 +29,31 @@ struct PortStatus {
   std::vector<std::string> saturated_counters;
 };
 
-// In natural order: mlx5_2 before mlx5_10.
-std::vector<PortStatus> port_statuses(const Snapshot& before, const Snapshot& after);
+// The cable's end below a port. A bonded port has several, and a netdev need have no port.
+struct LinkStatus {
+  std::string device;
+  std::string port;
+  std::string netdev;
+  std::string state;  // up, down or disabled
+  std::string down_reason;
+  std::optional<double> speed_bytes_per_second;
+  std::string fec;
+  std::optional<double> pre_fec_ber;
+  std::string vendor;
+  std::string part_number;
+  std::string serial;
+  std::optional<double> temperature_celsius;
+  std::optional<double> receive_margin_db;  // of the worst lane
+  std::optional<double> transmit_margin_db;
+};
+
+struct Status {
+  std::vector<PortStatus> ports;
+  std::vector<LinkStatus> links;
+};
+
+// Both in natural order: mlx5_2 before mlx5_10.
+std::vector<PortStatus> port_statuses(std::span<const Series> all);
+std::vector<LinkStatus> link_statuses(std::span<const Series> all);
 
 }  // namespace fabricscope::diagnose

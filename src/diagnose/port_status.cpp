@@ -1,10 +1,5 @@
+#include "diagnose/natural_order.hpp"
 #include "diagnose/status.hpp"
-
-#include <algorithm>
-#include <cstring>
-#include <map>
-
-#include "diagnose/window.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
@@ -50,6 +45,12 @@ std::string word_for(double number, std::span<const std::string_view> words) {
       words[number < static_cast<double>(words.size()) ? static_cast<size_t>(number) : 0]);
 }
 
+// In switchdev mode a device keeps its first port's counters as its own.
+std::string key_of(const Series& series) {
+  const std::string port = series.label("port");
+  return fmt::format("{}/{}", series.label("device"), port.empty() ? "1" : port);
+}
+
 void take(const Series& series, PortStatus& port) {
   const std::string_view name = series.name();
   for (const Column& column : kLevels) {
@@ -70,27 +71,18 @@ void take(const Series& series, PortStatus& port) {
 
 }  // namespace
 
-std::vector<PortStatus> port_statuses(const Snapshot& before, const Snapshot& after) {
-  const std::vector<Series> all = series_between(before, after);
-  std::vector<PortStatus> ports;
+std::vector<PortStatus> port_statuses(std::span<const Series> all) {
+  ByName<PortStatus> ports;
   for (const Series& series : all) {
     if (series.name() != "fabric_rdma_port_info") continue;
-    ports.push_back({series.label("device"), series.label("port"), series.label("netdev"),
-                     series.label("link_layer")});
+    ports[key_of(series)] = {series.label("device"), series.label("port"), series.label("netdev"),
+                             series.label("link_layer")};
   }
-  std::ranges::sort(ports, [](const PortStatus& a, const PortStatus& b) {
-    return strverscmp((a.device + "/" + a.port).c_str(), (b.device + "/" + b.port).c_str()) < 0;
-  });
-
-  std::map<std::pair<std::string, std::string>, PortStatus*> by_key;
-  for (PortStatus& port : ports) by_key[{port.device, port.port}] = &port;
   for (const Series& series : all) {
-    // In switchdev mode a device keeps its first port's counters as its own.
-    const std::string port = series.label("port");
-    const auto found = by_key.find({series.label("device"), port.empty() ? "1" : port});
-    if (found != by_key.end()) take(series, *found->second);
+    if (const auto found = ports.find(key_of(series)); found != ports.end())
+      take(series, found->second);
   }
-  return ports;
+  return values_of(std::move(ports));
 }
 
 }  // namespace fabricscope::diagnose
