@@ -183,6 +183,8 @@ Result<Exit> start_and_attend(const Command& command) {
   const Streams streams = {input.get(), pipes[0].writer.get(), pipes[1].writer.get(),
                            pipes[2].writer.get()};
 
+  // Were it ignored, as whoever started us may have left it, the kernel would discard the status.
+  std::signal(SIGCHLD, SIG_DFL);
   // posix_spawn can neither drop capabilities nor tie the child's life to ours.
   const pid_t parent = getpid();
   const pid_t pid = fork();

@@ -56,6 +56,11 @@ TEST_CASE("a program's status and both its outputs come back, however long") {
   CHECK_FALSE(has_children());
 }
 
+TEST_CASE("a program's status comes back to a process that was started with SIGCHLD ignored") {
+  std::signal(SIGCHLD, SIG_IGN);
+  CHECK(sys::run(script("exit 3")).value_or({}).status == 3);
+}
+
 TEST_CASE("arguments reach a program as they are") {
   CHECK(output_of({"/usr/bin/printf", {"[%s]", "$HOME; *", ""}}) == "[$HOME; *][]");
 }

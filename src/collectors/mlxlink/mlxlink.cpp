@@ -157,7 +157,7 @@ const CollectorType kType{
 };
 
 bool takes_over(const Context& context, const Netdev& netdev) {
-  if (!is_on(kType, context.settings) || netdev.port != kPort) return false;
+  if (!netdev.infiniband || netdev.port != kPort || !is_on(kType, context.settings)) return false;
   const auto& devices = context.inventory.devices;
   const auto device = std::ranges::find(devices, netdev.device, &Device::name);
   return device != devices.end() && is_covered(*device);
