@@ -11,8 +11,6 @@
 namespace fabricscope::test {
 namespace {
 
-using Catch::Matchers::VectorContains;
-
 constexpr const char* kPort = "class/infiniband/mlx5_0/ports/1";
 
 std::string on_port(std::string_view metric, std::string_view device = "mlx5_0") {
@@ -71,8 +69,17 @@ TEST_CASE("bytes that irdma counts by IP version are added, and are absent if a 
   const Pass both =
       adapter.read({{"hw_counters/ip4OutOctets", "30"}, {"hw_counters/ip6OutOctets", "12"}});
   CHECK(both.series.at(on_port("transmit_bytes_total")) == 42);
-  const Pass half = adapter.read({{"hw_counters/ip6OutOctets", ""}});
-  CHECK(!half.series.contains(on_port("transmit_bytes_total")));
+  SECTION("unreadable") {
+    adapter.tree.write(kPort, {{"hw_counters/ip6OutOctets", ""}});
+  }
+  SECTION("gone") {
+    adapter.tree.remove(std::string(kPort) + "/hw_counters/ip6OutOctets");
+    std::filesystem::last_write_time(adapter.tree.path(kPort) + "/hw_counters", {});
+  }
+  SECTION("filtered out") {
+    adapter.set(rdma::kExcludeCounters, "ip6*");
+  }
+  CHECK(!adapter.read().series.contains(on_port("transmit_bytes_total")));
 }
 
 TEST_CASE("of two files with one meaning, one is exported and the other is not read") {
@@ -91,13 +98,18 @@ TEST_CASE("mlx4's wide counter takes over where the narrow one has stuck") {
 
 TEST_CASE("a device's own counters have no port, and never repeat its ports'") {
   Adapter adapter;
-  adapter.tree.write("class/infiniband/mlx5_0/hw_counters",
-                     {{"rq_num_oos", "5"}, {"sent_cnps", "3"}, {"submitted_cmds", "8"}});
-  const Series series = adapter.read({{"hw_counters/rq_num_oos", "5"}}).series;
+  adapter.tree.write(
+      "class/infiniband/mlx5_0/hw_counters",
+      {{"rq_num_oos", "5"}, {"rq_num_lle", "7"}, {"sent_cnps", "3"}, {"submitted_cmds", "8"}});
+  const Series series =
+      adapter.read({{"hw_counters/rq_num_oos", "5"}, {"hw_counters/rq_num_lle", "7"}}).series;
   CHECK(series.at(R"(fabric_rdma_cnp_sent_total{device="mlx5_0"})") == 3);
   CHECK(series.at(
             R"(fabric_rdma_vendor_counter_total{device="mlx5_0",counter="submitted_cmds"})") == 8);
   CHECK(series.at(on_port("out_of_sequence_total")) == 5);
+  CHECK(series.at(on_file("vendor_counter_total", "rq_num_lle")) == 7);
+  CHECK(!series.contains(
+      R"(fabric_rdma_vendor_counter_total{device="mlx5_0",counter="rq_num_lle"})"));
   CHECK(!series.contains(R"(fabric_rdma_out_of_sequence_total{device="mlx5_0"})"));
 }
 
@@ -176,6 +188,46 @@ TEST_CASE("a carried wrap survives a rename and a reload of the settings") {
   CHECK(!series.contains(on_port("out_of_buffer_total")));
 }
 
+TEST_CASE("a carried wrap survives the absence of its file or its folder") {
+  const std::string what =
+      std::string(kPort) + GENERATE("/hw_counters/out_of_buffer", "/hw_counters");
+  Adapter adapter;
+  adapter.read({{"hw_counters/out_of_buffer", "4294967295"}});
+  std::filesystem::last_write_time(adapter.tree.path(kPort) + "/hw_counters", {});
+  adapter.read({{"hw_counters/out_of_buffer", "1"}});
+  adapter.tree.rename(what, "aside");
+  for (int i = 0; i < 3; ++i) {
+    const Pass pass = adapter.read();
+    CHECK(!pass.series.contains(on_port("out_of_buffer_total")));
+    CHECK(pass.problems.size() == 1);
+  }
+  adapter.tree.rename("aside", what);
+  CHECK(adapter.read().series.at(on_port("out_of_buffer_total")) == 4294967297);
+}
+
+TEST_CASE("a reset that came while a file could not be read is no wrap") {
+  Adapter adapter;
+  adapter.read({{"hw_counters/packet_seq_err", "4294966296"}, {"counters/port_xmit_data", "9"}});
+  adapter.read({{"hw_counters/packet_seq_err", ""}, {"counters/port_xmit_data", "0"}});
+  const Pass pass = adapter.read({{"hw_counters/packet_seq_err", "0"}});
+  CHECK(pass.series.at(on_port("sequence_naks_received_total")) == 0);
+}
+
+TEST_CASE("a device that is renamed before the inventory knows keeps its series for that pass") {
+  Adapter adapter;
+  adapter.read({{"counters/link_downed", "2"}});
+  adapter.tree.rename("class/infiniband/mlx5_0", "class/infiniband/rail0");
+  const Context behind{adapter.settings, adapter.inventory, adapter.time.clock()};
+  Batch batch;
+  CHECK(adapter.collector->collect(behind, batch));
+  CHECK(series_of(batch).at(on_port("link_downed_total")) == 2);
+  CHECK(batch.problems().empty());
+
+  batch.clear();
+  CHECK(!adapter.collector->collect(behind, batch));
+  CHECK(!series_of(batch).contains(on_port("link_downed_total")));
+}
+
 TEST_CASE("a bad file costs its own series and is reported") {
   const auto [content, complaint] = GENERATE(table<std::string, std::string>({
       {"N/A (no PMA)", "holds \"N/A (no PMA)\", not a number"},
@@ -201,8 +253,10 @@ TEST_CASE("a file that vanishes is not served from its kept descriptor") {
   const Pass pass = adapter.read();
   CHECK(!pass.series.contains(on_port("symbol_errors_total")));
   CHECK(pass.series.at(on_port("link_downed_total")) == 2);
-  CHECK_THAT(pass.problems,
-             VectorContains<std::string>("mlx5_0: ports/1/counters/symbol_error: is gone"));
+  const std::vector<std::string> gone{
+      "mlx5_0: ports/1/counters/symbol_error: no such file or directory"};
+  CHECK(pass.problems == gone);
+  CHECK(adapter.read().problems == gone);
 }
 
 TEST_CASE("a failing file is tried ever more rarely, and again at once when the port comes up") {

@@ -27,6 +27,12 @@ void CounterFile::set_wanted(bool wanted) {
   wanted_ = wanted;
 }
 
+void CounterFile::lose() {
+  close();
+  retry_now();
+  value_.reset();
+}
+
 void CounterFile::read(const sys::Directory& directory, Reading& reading) {
   if (!wanted_ || (backoff_ && !backoff_->due(reading.now))) return;
   ++(folder_ == Folder::hw_counters ? reading.reads.hw_counters : reading.reads.counters);
@@ -66,10 +72,12 @@ bool CounterFile::proves_reset() const {
 }
 
 void CounterFile::settle(bool device_was_reset, Duration elapsed) {
+  const bool was_reset = device_was_reset || missed_reset_;
+  missed_reset_ = was_reset && !value_;
   if (!value_) return;
   if (*value_ < settled_) {
     const bool wrapped =
-        meaning_->kind == Kind::wraps && !device_was_reset && is_wrap(settled_ - *value_, elapsed);
+        meaning_->kind == Kind::wraps && !was_reset && is_wrap(settled_ - *value_, elapsed);
     carried_ = wrapped ? carried_ + kWrap : 0;
   }
   settled_ = *value_;

@@ -38,6 +38,8 @@ class CounterFile {
 
   bool keeps_descriptor() const { return static_cast<bool>(kept_); }
   void close() { kept_ = {}; }
+  // What was open or known may be of another file now. The history stays.
+  void lose();
   void retry_now() { backoff_.reset(); }
 
  private:
@@ -47,6 +49,7 @@ class CounterFile {
   const CounterName* meaning_;
   Folder folder_;
   bool wanted_ = false;
+  bool missed_reset_ = false;  // one came while this file could not be read
   sys::Fd kept_;
   std::optional<uint64_t> value_;
   uint64_t settled_ = 0;  // the last value that was read

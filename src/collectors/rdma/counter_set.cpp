@@ -11,6 +11,12 @@ namespace {
 // hfi1, the most generous driver, has about 1,000 for a device.
 constexpr size_t kMostFiles = 4096;
 
+using Place = std::pair<Folder, std::string_view>;
+
+Place place_of(const CounterFile& file) {
+  return {file.folder(), file.name()};
+}
+
 // These are 64 bits wide wherever they are not stuck, so a flag of 0 would say nothing.
 bool is_usually_wide(const CounterFile& file) {
   return file.name().ends_with("_data") || file.name().ends_with("_packets");
@@ -24,61 +30,73 @@ std::string CounterSet::path_of(Folder folder) const {
 }
 
 void CounterSet::survey(const sys::Directory& device, const Choice& choice,
-                        std::span<const Metric* const> taken) {
-  std::vector<CounterFile> known = std::exchange(files_, {});
-  const std::vector<Listing> before = std::exchange(listings_, {});
-  unlisted_.clear();
+                        std::span<const std::string_view> taken) {
   for (const Folder folder : kFolders) {
     if (port_.empty() && folder != Folder::hw_counters) continue;
-    const auto listed = list(device, folder, choice, known, before);
-    if (!listed && listed.error().code != ENOENT) unlisted_.push_back(listed.error());
+    auto listing = std::ranges::find(listings_, folder, &Listing::folder);
+    const bool is_new = listing == listings_.end();
+    if (is_new) listing = listings_.insert(listing, {folder, path_of(folder)});
+
+    const Result<void> listed = list(device, *listing);
+    listing->error = listed ? std::nullopt : std::optional(listed.error());
+    if (listed) continue;
+    if (is_new && listed.error().code == ENOENT) listings_.erase(listing);  // each is optional
+    for (CounterFile& file : files_) {
+      if (file.folder() == folder) file.lose();
+    }
   }
-  for (const CounterFile& file : known) {
-    if (survey_failed() || !choice.counters.passes(file.name())) continue;
-    vanished_.push_back(
-        failure(Cause::missing, "{}/{}: is gone", path_of(file.folder()), file.name()));
-  }
+  std::ranges::sort(files_, {}, place_of);
   plan(choice, taken);
   files_.shrink_to_fit();
   outputs_.shrink_to_fit();
 }
 
-Result<void> CounterSet::list(const sys::Directory& device, Folder folder, const Choice& choice,
-                              std::vector<CounterFile>& known, std::span<const Listing> before) {
-  const std::string path = path_of(folder);
-  const sys::Directory directory = TRY(device.folder(path));
-  const sys::Directory::Stamp stamp = TRY(directory.stamp().within(path));
-  const auto entries = TRY(directory.list().within(path));
-  const auto earlier = std::ranges::find(before, folder, &Listing::folder);
-  const bool same_folder = earlier != before.end() && earlier->stamp.inode == stamp.inode;
-  listings_.push_back({folder, path, stamp});
+bool CounterSet::survey_failed() const {
+  return std::ranges::any_of(listings_, [](const Listing& listing) { return !!listing.error; });
+}
 
+Result<void> CounterSet::list(const sys::Directory& device, Listing& listing) {
+  const sys::Directory directory = TRY(device.folder(listing.path));
+  const sys::Directory::Stamp stamp = TRY(directory.stamp().within(listing.path));
+  const auto entries = TRY(directory.list().within(listing.path));
+
+  const auto is_here = [&](const CounterFile& file) { return file.folder() == listing.folder; };
+  if (stamp.inode != listing.stamp.inode) std::erase_if(files_, is_here);
+  if (std::exchange(listing.stamp, stamp) != stamp) {
+    for (CounterFile& file : files_) {
+      if (is_here(file)) file.lose();
+    }
+  }
   for (const auto& entry : entries) {
-    if (!choice.counters.passes(entry.name)) continue;
+    const Place place{listing.folder, entry.name};
+    if (std::ranges::find(files_, place, place_of) != files_.end()) continue;
     if (files_.size() == kMostFiles) {
-      return failure(Cause::limit, "{}: more than {} files", path, kMostFiles);
+      return failure(Cause::limit, "{}: more than {} files", listing.path, kMostFiles);
     }
-    const auto old = std::ranges::find_if(known, [&](const CounterFile& file) {
-      return file.folder() == folder && file.name() == entry.name;
-    });
-    if (old != known.end() && same_folder) {
-      if (earlier->stamp != stamp) old->close();
-      files_.push_back(std::move(*old));
-    } else {
-      files_.emplace_back(folder, entry.name);
-    }
-    if (old != known.end()) known.erase(old);
+    files_.emplace_back(listing.folder, entry.name);
   }
   return {};
 }
 
-void CounterSet::plan(const Choice& choice, std::span<const Metric* const> taken) {
+// Half of a sum would pass for the whole.
+bool CounterSet::is_whole(const CounterFile& file, const Choice& choice) const {
+  return file.meaning().kind != Kind::part ||
+         std::ranges::all_of(files_, [&](const CounterFile& other) {
+           return other.meaning().kind != Kind::part ||
+                  other.meaning().metric != file.meaning().metric ||
+                  choice.counters.passes(other.name());
+         });
+}
+
+void CounterSet::plan(const Choice& choice, std::span<const std::string_view> taken) {
   outputs_.clear();
-  for (uint16_t index = 0; index < files_.size(); ++index) {
+  for (uint32_t index = 0; index < files_.size(); ++index) {
     const CounterFile& file = files_[index];
     const CounterName& meaning = file.meaning();
+    if (!choice.counters.passes(file.name()) || std::ranges::count(taken, file.name()) > 0)
+      continue;
     if (meaning.metric != nullptr) {
-      if (std::ranges::count(taken, meaning.metric) == 0) plan_common(index);
+      if (is_whole(file, choice)) plan_common(index);
     } else if (meaning.kind == Kind::level) {
       outputs_.push_back({&metric("fabric_rdma_vendor_value"), Output::Form::vendor, index});
     } else if (meaning.kind != Kind::milliseconds) {
@@ -93,7 +111,7 @@ void CounterSet::plan(const Choice& choice, std::span<const Metric* const> taken
     }
   }
 
-  for (uint16_t index = 0; index < files_.size(); ++index) {
+  for (uint32_t index = 0; index < files_.size(); ++index) {
     files_[index].set_wanted(std::ranges::any_of(outputs_, [&](const Output& output) {
       return output.file == index || output.partner == index;
     }));
@@ -101,7 +119,7 @@ void CounterSet::plan(const Choice& choice, std::span<const Metric* const> taken
 }
 
 // Where two files mean the same, the first in kFolders has the metric and the other is not read.
-void CounterSet::plan_common(uint16_t index) {
+void CounterSet::plan_common(uint32_t index) {
   const CounterFile& file = files_[index];
   const auto holder = std::ranges::find(outputs_, file.meaning().metric, &Output::metric);
   if (holder == outputs_.end()) {
@@ -120,6 +138,7 @@ void CounterSet::plan_common(uint16_t index) {
 bool CounterSet::read(const sys::Directory& device, Reading& reading) {
   bool unchanged = true;
   for (const Listing& listing : listings_) {
+    if (listing.error) continue;
     const auto directory = device.folder(listing.path);
     if (!directory || directory->stamp().optional() != listing.stamp) {
       unchanged = false;
@@ -135,6 +154,9 @@ bool CounterSet::read(const sys::Directory& device, Reading& reading) {
 
 void CounterSet::emit(const std::string& device, Batch& batch) const {
   for (const Output& output : outputs_) emit(output, device, batch);
+  for (const Listing& listing : listings_) {
+    if (listing.error) batch.report(listing.error->within(device));
+  }
   for (const CounterFile& file : files_) {
     if (file.error() == nullptr) continue;
     Error error = *file.error();
@@ -174,15 +196,6 @@ void CounterSet::emit(const Output& output, const std::string& device, Batch& ba
                     : Value(*file.raw()));
       return;
   }
-}
-
-void CounterSet::report_survey(const std::string& device, Batch& batch) {
-  for (const Error& error : unlisted_) batch.report(error.within(device));
-  for (const Error& error : std::exchange(vanished_, {})) batch.report(error.within(device));
-}
-
-void CounterSet::list_metrics(std::vector<const Metric*>& metrics) const {
-  for (const Output& output : outputs_) metrics.push_back(output.metric);
 }
 
 }  // namespace fabricscope::rdma

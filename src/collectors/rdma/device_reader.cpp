@@ -40,7 +40,13 @@ void DeviceReader::refresh(Reading& reading, Duration period, double phase) {
 }
 
 Result<void> DeviceReader::read(Reading& reading) {
-  const sys::Directory folder = TRY(sys::Directory::open(device_.path));
+  const Result<sys::Directory> opened = sys::Directory::open(device_.path);
+  // It may just have been renamed, which the inventory will know by the next pass. Until then its
+  // last values stand.
+  const bool was_there = std::exchange(is_there_, static_cast<bool>(opened));
+  if (!opened) return was_there && opened.error().code == ENOENT ? outcome_ : opened.error();
+
+  const sys::Directory& folder = *opened;
   bool failed = !outcome_;
   for_each_set([&](const CounterSet& set) { failed |= set.survey_failed(); });
   if (failed || is_survey_due(reads_)) TRY(survey(folder, reading));
@@ -69,8 +75,13 @@ Result<void> DeviceReader::survey(const sys::Directory& folder, Reading& reading
   if (identity_.numa_node == "-1") identity_.numa_node.clear();  // the firmware did not say
 
   TRY(survey_ports(folder, reading));
-  std::vector<const Metric*> taken;
-  for (PortReader& port : ports_) port.counters().list_metrics(taken);
+  // Of an unknown counter that is in both places, nobody knows that one is the other's sum.
+  std::vector<std::string_view> taken;
+  for (PortReader& port : ports_) {
+    for (const CounterFile& file : port.counters().files()) {
+      if (!file.meaning().file.empty()) taken.push_back(file.name());
+    }
+  }
   own_counters_.survey(folder, reading.choice, taken);
   return {};
 }
@@ -121,7 +132,6 @@ bool DeviceReader::emit(std::string_view parent, const Choice& choice, Batch& ba
   own_counters_.emit(name, batch);
 
   for (const Error& error : identity_errors_) batch.report(error.within(name));
-  for_each_set([&](CounterSet& set) { set.report_survey(name, batch); });
   return true;
 }
 

@@ -51,6 +51,7 @@ class DeviceReader {
   CounterSet own_counters_{""};
   Result<void> outcome_;
   uint64_t reads_ = 0;  // since it was new, renamed or reconfigured
+  bool is_there_ = false;
   Instant read_at_;
   double head_start_ = 0;
 };
