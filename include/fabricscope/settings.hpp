@@ -73,7 +73,9 @@ struct Filter {
 
 bool matches_any(const TextList& patterns, const std::string& name);
 
-// Refuses what is plainly a regular expression, which as a shell pattern would match nothing.
+// Refuses what would silently match nothing, such as a regular expression.
 Result<void> check_pattern(std::string_view pattern);
+// The same for devices, whose names have neither spaces nor dots.
+Result<void> check_device_pattern(std::string_view pattern);
 
 }  // namespace fabricscope

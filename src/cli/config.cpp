@@ -24,6 +24,10 @@ std::string_view section_of(std::string_view key) {
   return dot == key.npos ? "" : key.substr(0, dot);
 }
 
+std::string_view section_of_option(const Option* option) {
+  return section_of(option->key);
+}
+
 std::string_view leaf_of(std::string_view key) {
   return key.substr(key.rfind('.') + 1);
 }
@@ -33,6 +37,11 @@ class Keys {
   Result<const Option*> find(std::string_view key) const {
     const auto found = std::ranges::find(options_, key, &Option::key);
     if (found != options_.end()) return *found;
+    if (is_section(key)) {
+      const Option* first = *std::ranges::find(options_, key, section_of_option);
+      return failure(Cause::malformed, R"("{}" is a section, with keys such as "{}")", key,
+                     first->key);
+    }
     if (const auto meant = suggest(key)) {
       return failure(Cause::malformed, R"(unknown key "{}"; did you mean "{}"?)", key, *meant);
     }
@@ -41,28 +50,22 @@ class Keys {
   }
 
   bool is_section(std::string_view name) const {
-    return std::ranges::any_of(options_, [&](const Option* option) {
-      return !name.empty() && section_of(option->key) == name;
-    });
+    return !name.empty() && std::ranges::count(options_, name, section_of_option) > 0;
   }
 
  private:
-  // A slip of the fingers, or else the right word at the wrong depth.
+  // The right word at the wrong depth, or else a slip of the fingers. One collector's setting is
+  // never offered for another's.
   std::optional<std::string_view> suggest(std::string_view key) const {
+    const std::string_view section = is_section(section_of(key)) ? section_of(key) : "";
     std::vector<std::string_view> names;
-    std::vector<std::string_view> leaves;
     for (const Option* option : options_) {
-      names.push_back(option->key);
-      leaves.push_back(leaf_of(option->key));
+      const std::string_view theirs = section_of_option(option);
+      if (section.empty() || theirs.empty() || theirs == section) names.push_back(option->key);
+      if (section.empty() && !theirs.empty()) names.push_back(theirs);
     }
-    for (const Option* option : options_) {
-      if (!section_of(option->key).empty()) names.push_back(section_of(option->key));
-    }
-    const bool only_misplaced = std::ranges::count(leaves, leaf_of(key)) == 1;
-    if (const auto name = nearest(key, names); name && !only_misplaced) return name;
-    const auto leaf = nearest(leaf_of(key), leaves);
-    if (!leaf) return std::nullopt;
-    return names[std::ranges::find(leaves, *leaf) - leaves.begin()];
+    const auto misplaced = std::ranges::find(names, leaf_of(key), leaf_of);
+    return misplaced != names.end() ? *misplaced : nearest(key, names);
   }
 
   std::vector<const Option*> options_ = all_options();
@@ -70,8 +73,13 @@ class Keys {
 
 class Loader {
  public:
-  void read_file(const std::string& path, const std::string& text) {
+  void read_file(const std::string& path) {
     path_ = path;
+    Result<std::string> content = sys::read_file(path, kMaxFileBytes);
+    if (!content) return mistakes_.push_back(content.error().message);
+    // yaml-cpp would take a file whose lines end in a bare CR for one long comment.
+    std::string& text = *content;
+    if (text.find('\n') == text.npos) std::ranges::replace(text, '\r', '\n');
     try {
       for (const YAML::Node& document : YAML::LoadAll(text)) read_section(document, "");
     } catch (const YAML::Exception& error) {
@@ -80,9 +88,8 @@ class Loader {
   }
 
   void apply(const Override& given) {
-    const auto option = keys_.find(given.key);
-    const auto done = option ? settings_.set(**option, given.value) : option.error();
-    if (!done) mistakes_.push_back(done.error().within(given.flag).message);
+    if (const auto done = set(given); !done)
+      mistakes_.push_back(done.error().within(given.flag).message);
   }
 
   Result<Settings> finish() {
@@ -93,6 +100,17 @@ class Loader {
   }
 
  private:
+  // A flag replaces the file's value. Given again, it adds to a list and replaces anything else.
+  Result<void> set(const Override& given) {
+    const Option& option = *TRY(keys_.find(given.key));
+    if (!std::holds_alternative<TextList>(settings_.value_of(option))) {
+      return settings_.set(option, given.value);
+    }
+    std::string& list = flagged_lists_[given.key];
+    list += "," + given.value;
+    return settings_.set(option, list);
+  }
+
   // The two things that people type and YAML does not allow.
   static std::string_view hint_for(std::string_view text, const YAML::Mark& mark) {
     for (int line = 0; line < mark.line; ++line) text.remove_prefix(text.find('\n') + 1);
@@ -134,7 +152,7 @@ class Loader {
     TextList items;
     for (const YAML::Node& item : value) {
       if (!item.IsScalar()) return failure(Cause::malformed, "takes a list of plain words");
-      items.emplace_back(trim(item.Scalar()));
+      for (const std::string_view word : split(item.Scalar(), ',')) items.emplace_back(word);
     }
     return settings_.set_value(option, items);
   }
@@ -147,6 +165,7 @@ class Loader {
   Settings settings_;
   std::string path_;
   std::map<std::string, int> lines_;
+  std::map<std::string, std::string> flagged_lists_;
   std::vector<std::string> mistakes_;
 };
 
@@ -165,11 +184,15 @@ std::vector<const Option*> all_options() {
   return options;
 }
 
+// Only a file that is known not to be there is passed over: it may be what demands a token.
+std::string config_path(const std::string& named, const char* usual) {
+  if (!named.empty() || (access(usual, F_OK) != 0 && errno == ENOENT)) return named;
+  return usual;
+}
+
 Result<Settings> load_settings(const ConfigSources& sources) {
   Loader loader;
-  std::string path = sources.path;
-  if (path.empty() && access(kUsualConfigPath, F_OK) == 0) path = kUsualConfigPath;
-  if (!path.empty()) loader.read_file(path, TRY(sys::read_file(path, kMaxFileBytes)));
+  if (!sources.path.empty()) loader.read_file(sources.path);
   for (const Override& given : sources.overrides) loader.apply(given);
   return loader.finish();
 }

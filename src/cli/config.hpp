@@ -26,6 +26,9 @@ struct ConfigSources {
   std::vector<Override> overrides;
 };
 
+// The file to read, or nothing. Ask once: a file that is gone by the next reload is an error.
+std::string config_path(const std::string& named, const char* usual = kUsualConfigPath);
+
 // Every key there is.
 std::vector<const Option*> all_options();
 

@@ -56,6 +56,7 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kBadInput;
     }
+    config_.path = config_path(config_.path);
     const Result<void> outcome = check_only_ ? check_config(config_) : chosen_();
     return outcome ? 0 : complain(outcome.error());
   }
@@ -120,7 +121,6 @@ class CommandLine {
                    });
   }
 
-  // Of two values for one key, the later wins.
   void add_repeatable(CLI::App& command, const char* flag, const char* value, const char* help,
                       const std::function<Override(const std::string&)>& read) {
     command.add_option(flag)
@@ -142,6 +142,7 @@ class CommandLine {
     for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
     for (const CLI::App* below : command->get_subcommands({})) known.push_back(below->get_name());
     const std::string word = unexpected[0].substr(0, unexpected[0].find('='));
+    if (std::ranges::count(known, word) > 0) return fmt::format("{} goes after the command", word);
     const auto meant = nearest(word, std::vector<std::string_view>(known.begin(), known.end()));
     return fmt::format(R"(unexpected "{}"; {})", printable(word),
                        meant ? fmt::format(R"(did you mean "{}"?)", *meant) : "see --help");

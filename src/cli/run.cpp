@@ -19,6 +19,19 @@ using sys::Severity;
 constexpr const Metric& kReloads = own::metric("fabric_config_reloads_total");
 constexpr const Metric& kReloadWorked = own::metric("fabric_config_last_reload_successful");
 
+struct Configuration {
+  Settings settings;
+  serve::Credentials credentials;
+};
+
+// Whatever keeps a file from being used, a restart would not cure it.
+Result<Configuration> load_configuration(const ConfigSources& sources) {
+  Settings settings = TRY(load_settings(sources));
+  Result<serve::Credentials> credentials = serve::Credentials::load(settings);
+  if (!credentials) return Error{Cause::malformed, credentials.error().message};
+  return Configuration{std::move(settings), std::move(*credentials)};
+}
+
 class Daemon {
  public:
   Daemon(ConfigSources config, sys::Bell delivered)
@@ -29,8 +42,9 @@ class Daemon {
   }
 
   Result<void> start() {
-    started_with_ = TRY(load_settings(config_));
-    serve::Credentials credentials = TRY(serve::Credentials::load(started_with_));
+    auto [settings, credentials] = TRY(load_configuration(config_));
+    started_with_ = std::move(settings);
+    if (!config_.path.empty()) sys::log(Severity::info, "settings from " + config_.path);
     TRY(collection_.configure(started_with_));
     server_ = TRY(serve::Server::start(started_with_, std::move(credentials),
                                        serve::routes(collection_.registry(), telemetry_, {}),
@@ -80,8 +94,7 @@ class Daemon {
   }
 
   Result<void> apply_config() {
-    const Settings settings = TRY(load_settings(config_));
-    serve::Credentials credentials = TRY(serve::Credentials::load(settings));
+    auto [settings, credentials] = TRY(load_configuration(config_));
     TRY(collection_.configure(settings));
     server_->use(std::move(credentials));
     for (const Option* option : all_options()) {
@@ -116,10 +129,9 @@ Result<void> run(const ConfigSources& config) {
 }
 
 Result<void> check_config(const ConfigSources& config) {
-  const Settings settings = TRY(load_settings(config));
-  TRY(serve::Credentials::load(settings));
-  TRY(take_inventory(settings).within(kSysfs.key));
-  return sys::write_to_stdout("the configuration is valid\n");
+  TRY(take_inventory(TRY(load_configuration(config)).settings).within(kSysfs.key));
+  return sys::write_to_stdout(config.path.empty() ? "there is no file, and the flags are valid\n"
+                                                  : printable(config.path) + " is valid\n");
 }
 
 }  // namespace fabricscope::cli

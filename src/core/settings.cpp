@@ -29,6 +29,11 @@ std::optional<Duration> take_duration(std::string_view& text) {
   return std::nullopt;
 }
 
+Error not_a_pattern(std::string_view pattern, std::string_view fault) {
+  return failure(Cause::malformed, R"("{}" {}; list shell patterns such as mlx5_[0-3],rxe*)",
+                 pattern, fault);
+}
+
 Result<void> check_rule(const Option& option, const SettingValue& value) {
   const Rule& rule = option.rule;
   if (!rule.least.empty() && value < *option.parse(rule.least)) {
@@ -126,14 +131,23 @@ bool Filter::passes(const std::string& name) const {
 
 Result<void> check_pattern(std::string_view pattern) {
   const auto has = [&](std::string_view part) { return pattern.find(part) != pattern.npos; };
-  const bool dot_star = has("_.*") || pattern.starts_with(".*");
-  if (pattern.starts_with('^') || pattern.ends_with('$') || dot_star || has("|") || has(".+") ||
-      has("]+") || has("\\d")) {
-    return failure(Cause::malformed,
-                   R"("{}" looks like a regular expression; write shell patterns such as mlx5_*)",
-                   pattern);
+  if (pattern.starts_with('^') || pattern.starts_with(".*") || pattern.ends_with('$') ||
+      std::ranges::any_of(std::array{"_.*", "|", ".+", "]+", "\\d"}, has)) {
+    return not_a_pattern(pattern, "looks like a regular expression");
   }
+  if (has("{") || has("}") || has("[") != has("]")) {
+    return not_a_pattern(pattern, "has a brace, or a comma or no end in its brackets");
+  }
+  if (pattern.starts_with('-')) return not_a_pattern(pattern, "needs a space after its dash");
   return {};
+}
+
+Result<void> check_device_pattern(std::string_view pattern) {
+  if (pattern.find(".*") != pattern.npos) {
+    return not_a_pattern(pattern, "looks like a regular expression");
+  }
+  if (pattern.find(' ') != pattern.npos) return not_a_pattern(pattern, "has a space in it");
+  return check_pattern(pattern);
 }
 
 }  // namespace fabricscope

@@ -13,8 +13,10 @@
 namespace fabricscope {
 
 inline constexpr Setting<std::string> kSysfs{"sysfs", "/sys"};
-inline constexpr Setting<TextList> kIncludeDevices{"devices.include", "", {.check = check_pattern}};
-inline constexpr Setting<TextList> kExcludeDevices{"devices.exclude", "", {.check = check_pattern}};
+inline constexpr Setting<TextList> kIncludeDevices{
+    "devices.include", "", {.check = check_device_pattern}};
+inline constexpr Setting<TextList> kExcludeDevices{
+    "devices.exclude", "", {.check = check_device_pattern}};
 
 enum class Function {
   none,  // not on PCI, as Soft-RoCE

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <fstream>
+
 #include "collectors/catalog.hpp"
 #include "collectors/rdma/rdma.hpp"
 #include "fabricscope/text.hpp"
@@ -46,6 +48,7 @@ TEST_CASE("a file reads the same however it was saved") {
       GENERATE("interval: 2s\ndevices:\n  exclude: [a, b]",
                "\xEF\xBB\xBFinterval: 2s\r\ndevices:\r\n  exclude: [a, b]\r",
                "---\ninterval: '2s'  # why\ndevices:\n    exclude:\n    - a\n    - \"b\"\n...",
+               "interval: 2s\ndevices.exclude: ['a,b']",
                "interval: 2s\ndevices.exclude: a, b\nrdma:\nnode_name:",
                R"({"interval": "2s", "devices": {"exclude": ["a", "b"]}})");
   const Result<Settings> settings = load(text);
@@ -85,6 +88,35 @@ TEST_CASE("a flag overrides the file") {
   CHECK(load("", {{"--listen", "listen", "::1"}})
             .error()
             .message.starts_with("--listen: \"::1\" is not"));
+}
+
+TEST_CASE("a repeated flag adds to its list, which replaces the file's") {
+  const auto settings =
+      load("devices.exclude: a", {{"", "devices.exclude", "b"}, {"", "devices.exclude", "c,d"}});
+  CHECK(settings->get(kExcludeDevices) == TextList{"b", "c", "d"});
+}
+
+TEST_CASE("a pattern that would silently exclude nothing is refused") {
+  const std::string list =
+      GENERATE("'mlx5_[0,1]'", "'mlx5_{0,1}'", "mlx5.*", "mlx5_0 mlx5_1", "\n  -mlx5_0");
+  CHECK_THAT(load("devices.exclude: " + list).error().message,
+             Catch::Contains("list shell patterns"));
+}
+
+TEST_CASE("lines may end in a bare carriage return") {
+  const Tree tree;
+  std::ofstream(tree.path("mac.yaml")) << "# why\rinterval: 2s\r";
+  CHECK(cli::load_settings({tree.path("mac.yaml")})->get(kInterval) == 2s);
+}
+
+TEST_CASE("the usual file is passed over only if it is known not to be there") {
+  const Tree tree;
+  tree.write("", {{"file", ""}});
+  CHECK(cli::config_path("", tree.path("absent").c_str()).empty());
+  for (const std::string& usual : {tree.path("file"), tree.path("file/out-of-reach")}) {
+    CHECK(cli::config_path("", usual.c_str()) == usual);
+    CHECK(cli::config_path("named", usual.c_str()) == "named");
+  }
 }
 
 TEST_CASE("collectors are chosen by name, by default and by exception") {
