@@ -72,7 +72,10 @@ void Registry::publish() {
   next->node = node_;
   next->published = clock_.now();
   next->sources.reserve(entries_.size());
+  // While the whole process was stopped or frozen, no source could have delivered.
+  const Duration gap = next->published - std::exchange(published_at_, next->published);
   for (auto& [key, entry] : entries_) {
+    if (gap > lifetime_ / 2) entry.heard = next->published;
     if (next->published - entry.heard >= lifetime_) expire(entry);
     next->sources.push_back(entry.state);
   }

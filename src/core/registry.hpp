@@ -33,6 +33,7 @@ class Registry {
   // is stuck, and its data is dropped.
   void expect(const std::map<SourceKey, std::string>& sources, Duration lifetime);
   void accept(const SourceKey& key, const Delivery& delivery);
+  // At least three times in a lifetime.
   void publish();
 
   std::shared_ptr<const Snapshot> snapshot() const;
@@ -51,6 +52,7 @@ class Registry {
   Announce announce_;
   std::string node_;
   Duration lifetime_{};
+  Instant published_at_;
   std::map<SourceKey, Entry> entries_;
 
   mutable std::mutex published_mutex_;

@@ -79,8 +79,12 @@ class Router : private httplib::Server {
     if (request.method != "GET" && request.method != "HEAD") {
       response.set_header("Allow", "GET, HEAD");
       say(response, 405, "only GET and HEAD are served");
-    } else if (request.path == "/healthz") {  // probes carry no token
-      health(response);
+    } else if (clock_.now() - registry_.snapshot()->published > kLongestSilence) {
+      say(response, 503, "the main loop has stalled");  // old values would pass for fresh ones
+    } else if (request.path == "/healthz") {
+      // Probes carry no token. A stuck adapter is no reason for a restart, which would cure
+      // nothing.
+      say(response, 200, "ok");
     } else if (request.path == "/readyz") {
       readiness(response);
     } else if (!request.path_params.contains(kAdmitted)) {
@@ -92,12 +96,6 @@ class Router : private httplib::Server {
       say(response, request.path == "/" ? 200 : 404,
           "fabricscope serves /metrics, /healthz and /readyz");
     }
-  }
-
-  // A stuck adapter is no reason for a restart, which would cure nothing and blind the others.
-  void health(httplib::Response& response) const {
-    const bool alive = clock_.now() - registry_.snapshot()->published < kLongestSilence;
-    say(response, alive ? 200 : 503, alive ? "ok" : "the main loop has stalled");
   }
 
   // Once ready it stays so: a device that is plugged in must not take the node out of a Service.

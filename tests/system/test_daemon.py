@@ -1,5 +1,6 @@
 """The daemon over a tree that changes, breaks and hangs under it."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -8,7 +9,8 @@ import subprocess
 
 import pytest
 
-from harness import BINARY, REPOSITORY, fabricscope, get, make_node, one_pass
+from harness import BINARY, REPOSITORY, Scraped, fabricscope, get, make_node, one_pass
+from lab import free_port
 from prometheus import Prometheus
 
 GOLDEN = REPOSITORY / "tests/system/golden.prom"
@@ -91,7 +93,7 @@ def test_a_counter_that_is_replaced_or_removed_is_noticed(start_daemon, tree):
     page = daemon.scrape_after_passes(3)
     assert page.value("fabric_rdma_transmit_bytes_total", device="mlx5_0") == 1000
     assert page.value("fabric_rdma_symbol_errors_total", device="mlx5_0") is None
-    assert page.value("fabric_collector_errors_total", collector="rdma", source="mlx5_0") == 1
+    assert page.by("reason", "fabric_collector_problems", collector="rdma") == {"missing": 1}
 
 
 def test_each_bad_file_costs_one_series_and_is_counted(tree):
@@ -193,6 +195,21 @@ def test_a_reload_applies_a_good_file_and_survives_a_bad_one(start_daemon, tree,
     assert page.value("fabric_node_info", node="second") == 1
     assert page.value("fabric_config_last_reload_successful") == 0
     assert page.by("result", "fabric_config_reloads_total") == {"success": 1, "failure": 1}
+
+
+def test_a_log_that_nobody_reads_stalls_nothing(tree):
+    daemon = Scraped()
+    daemon.url = f"http://127.0.0.1:{free_port()}"
+    command = [BINARY, "run", "--sysfs", tree, "--interval=50ms", "--listen", daemon.url[7:]]
+    with subprocess.Popen(["timeout", "-sKILL", "60", *command], stderr=subprocess.PIPE) as process:
+        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
+        next(line for line in process.stderr if b"serving" in line)
+        for file in port_of(tree, "mlx5_0").glob("*counters/*"):
+            file.write_text("N/A (no PMA)\n")
+        daemon.scrape_until(lambda page: page.value("fabric_log_lines_dropped_total"), "a drop")
+        daemon.scrape_after_passes(3)
+        process.terminate()
+        assert process.wait() == 0
 
 
 def test_it_tells_systemd_that_it_is_ready_alive_and_stopping(start_daemon, tmp_path):

@@ -94,8 +94,10 @@ TEST_CASE("a reader never sees half a pass, nor an older one after a newer") {
 TEST_CASE("a silent source's data expires, and comes back with the source") {
   Hub hub;
   hub.registry.accept(hub.key, delivery_of(1));
-  hub.time.advance(14s);
-  CHECK(hub.publish().batch);
+  for (int second = 0; second < 14; ++second) {
+    hub.time.advance(1s);
+    CHECK(hub.publish().batch);
+  }
 
   hub.time.advance(1s);
   CHECK(hub.publish().state == State::stuck);
@@ -108,9 +110,17 @@ TEST_CASE("a silent source's data expires, and comes back with the source") {
                        "rdma: mlx5_0: works again"});
 }
 
+TEST_CASE("a pause of the whole process makes no source look stuck") {
+  Hub hub;
+  hub.registry.accept(hub.key, delivery_of(1));
+  hub.time.advance(1h);
+  CHECK(hub.publish().state == State::up);
+}
+
 TEST_CASE("a change of interval makes no source look stuck") {
   Hub hub;
-  hub.time.advance(10s);
+  hub.time.advance(5s);
+  hub.publish();
   hub.registry.expect({{hub.key, "mlx5_0"}}, 3s);
   CHECK(hub.publish().state == State::starting);
 }
