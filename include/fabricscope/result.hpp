@@ -60,7 +60,7 @@ class [[nodiscard]] Result {
   const T* operator->() const { return &std::get<T>(state_); }
   const Error& error() const { return std::get<Error>(state_); }
 
-  T value_or(T fallback) const { return *this ? **this : std::move(fallback); }
+  T value_or(const T& fallback) const { return *this ? **this : fallback; }
   std::optional<T> optional() const { return *this ? std::optional<T>(**this) : std::nullopt; }
 
   Result within(std::string_view context) && {

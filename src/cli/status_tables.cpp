@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/status_view.hpp"
 #include "cli/table.hpp"
@@ -100,20 +101,15 @@ Tone tone_of(State state) {
 // One row for all of a collector's sources that are in the same state.
 std::string collector_table(const Snapshot& snapshot, bool colour) {
   Table table({"COLLECTOR", "STATE", "SOURCES"});
-  std::vector<const SourceState*> sources;
-  for (const SourceState& source : snapshot.sources) sources.push_back(&source);
-  const auto row_of = [](const SourceState* source) {
-    return std::pair(source->collector, source->state);
-  };
-  std::ranges::stable_sort(sources, {}, row_of);
-  for (auto first = sources.begin(); first != sources.end();) {
-    const auto row = row_of(*first);
-    std::vector<std::string_view> names;
-    for (; first != sources.end() && row_of(*first) == row; ++first)
-      names.push_back((*first)->source);
-    table.add({row.first,
-               {std::string(name_of(row.second)), tone_of(row.second)},
-               fmt::format("{}", fmt::join(names, " "))});
+  std::map<std::pair<std::string, State>, std::vector<std::string_view>> rows;
+  for (const SourceState& source : snapshot.sources) {
+    rows[{source.collector, source.state}].push_back(source.source);
+  }
+  for (const auto& [row, sources] : rows) {
+    const auto& [collector, state] = row;
+    table.add({collector,
+               {std::string(name_of(state)), tone_of(state)},
+               fmt::format("{}", fmt::join(sources, " "))});
   }
   return table.render(colour);
 }

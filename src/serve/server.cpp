@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/metrics.hpp"
 #include "serve/options.hpp"
@@ -161,8 +162,7 @@ void Server::cut(Client& client, std::string_view reason) {
 void Server::keep_within_limits(const Client& spared) {
   size_t connections = 0;
   size_t backlog = 0;
-  for (auto newest = clients_.rbegin(); newest != clients_.rend(); ++newest) {
-    Client& client = newest->second;
+  for (auto& [id, client] : clients_ | std::views::reverse) {
     if (client.is_cut || &client == &spared) continue;
     backlog += client.backlog;
     if (++connections >= max_connections_) {

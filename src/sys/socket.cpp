@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <vector>
@@ -42,12 +41,14 @@ Result<Fd> bind_first(const Endpoint& endpoint, int type) {
 
   // IPv6's wildcard takes in IPv4 too. Of a name's addresses, clients most often try IPv4.
   std::vector<const addrinfo*> addresses;
-  for (const addrinfo* at = found; at != nullptr; at = at->ai_next) addresses.push_back(at);
-  std::ranges::stable_partition(addresses, [&](const addrinfo* address) {
-    return address->ai_family == (everywhere ? AF_INET6 : AF_INET);
-  });
+  for (const int family :
+       everywhere ? std::array{AF_INET6, AF_INET} : std::array{AF_INET, AF_INET6}) {
+    for (const addrinfo* at = found; at != nullptr; at = at->ai_next) {
+      if (at->ai_family == family) addresses.push_back(at);
+    }
+  }
 
-  Result<Fd> bound = Fd();
+  Result<Fd> bound = system_failure(EAFNOSUPPORT);
   for (const addrinfo* address : addresses) {
     bound = bind_to(*address);
     if (bound || (bound.error().code != EAFNOSUPPORT && bound.error().code != EADDRNOTAVAIL)) break;
