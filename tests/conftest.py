@@ -37,7 +37,7 @@ def start_daemon() -> Iterator[Callable[..., Daemon]]:
         yield start
 
 
-@pytest.hookimpl(hookwrapper=True)
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]  # pluggy has no types
 def pytest_runtest_makereport() -> Generator[None, Any, None]:
     report = (yield).get_result()
     if report.skipped and os.environ.get("CI"):

@@ -118,7 +118,7 @@ def compare(tree: Path, encoding: str, rounds: int) -> tuple[Cost, Cost]:
             )
             for exporter, page, cpu in zip(both, pages, spent)
         )
-        return ours_cost, theirs_cost
+    return ours_cost, theirs_cost
 
 
 def row(ours: Cost, theirs: Cost) -> str:
@@ -153,7 +153,8 @@ def kernel_bytes_per_descriptor(count: int = 1000) -> float:
             descriptor = os.open("/sys/kernel/uevent_seqnum", os.O_RDONLY)
             stack.callback(os.close, descriptor)
             os.read(descriptor, 32)
-        return (slab_bytes() - before) / count
+        pinned = slab_bytes() - before
+    return pinned / count
 
 
 def main() -> None:
