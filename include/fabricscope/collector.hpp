@@ -35,6 +35,12 @@ class Collector {
   // Called once an interval, always on the same thread, and free to block. What spoils one series
   // goes to Batch::report; an error here says that the pass as a whole failed or is unsupported.
   virtual Result<void> collect(const Context& context, Batch& batch) = 0;
+
+  // One that listens names a descriptor, which may change from call to call. Between passes, and on
+  // their thread, wake() is called whenever that is readable. It must take in what has come, and
+  // keep that, or what went wrong, for the next pass.
+  virtual int descriptor() const { return -1; }
+  virtual void wake(const Context& /*context*/) {}
 };
 
 // A part of a collector's work that can hang by itself, and so gets its own thread.

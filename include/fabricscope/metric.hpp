@@ -26,13 +26,20 @@ class LabelNames {
 
 // A metric is known by its address, so declare it in an `inline constexpr` table.
 struct Metric {
-  enum class Type { counter, gauge };
+  enum class Type { counter, gauge, histogram };
 
   Type type;
   std::string_view name;
   LabelNames labels;
   std::string_view help;
+  std::span<const double> bounds{};  // of a histogram's buckets, rising, without the infinite one
 };
+
+constexpr std::string_view name_of(Metric::Type type) {
+  return type == Metric::Type::counter ? "counter"
+         : type == Metric::Type::gauge ? "gauge"
+                                       : "histogram";
+}
 
 consteval Metric counter(std::string_view name, LabelNames labels, std::string_view help) {
   if (!name.ends_with("_total")) throw std::logic_error("a counter's name ends in _total");
@@ -42,6 +49,11 @@ consteval Metric counter(std::string_view name, LabelNames labels, std::string_v
 consteval Metric gauge(std::string_view name, LabelNames labels, std::string_view help) {
   if (name.ends_with("_total")) throw std::logic_error("only a counter's name ends in _total");
   return {Metric::Type::gauge, name, labels, help};
+}
+
+consteval Metric histogram(std::string_view name, LabelNames labels, std::span<const double> bounds,
+                           std::string_view help) {
+  return {Metric::Type::histogram, name, labels, help, bounds};
 }
 
 // Looks a metric up while compiling: code names it as its users do, and a typo does not build.

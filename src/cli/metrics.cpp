@@ -17,8 +17,7 @@ std::string section(std::string_view title, std::string_view summary,
   std::string text = fmt::format(
       "\n## {}\n\n{}\n\n| metric | type | labels | meaning |\n|---|---|---|---|\n", title, summary);
   for (const Metric& metric : metrics) {
-    text += fmt::format("| `{}` | {} | {} | {} |\n", metric.name,
-                        metric.type == Metric::Type::counter ? "counter" : "gauge",
+    text += fmt::format("| `{}` | {} | {} | {} |\n", metric.name, name_of(metric.type),
                         fmt::join(metric.labels, ", "), metric.help);
   }
   return text;

@@ -37,16 +37,40 @@ void append_escaped(std::string& out, std::string_view text) {
 }  // namespace
 
 void Batch::add(const Metric& metric, std::span<const std::string_view> labels, Value value) {
+  if (metric.type == Metric::Type::histogram) {
+    throw std::logic_error(fmt::format("{} is a histogram", metric.name));
+  }
+  append(metric, labels, value);
+}
+
+void Batch::add_histogram(const Metric& metric, std::span<const std::string_view> labels,
+                          std::span<const uint64_t> counts, Value sum) {
+  if (metric.type != Metric::Type::histogram || counts.size() != metric.bounds.size() + 1) {
+    throw std::logic_error(fmt::format("{} has no {} buckets", metric.name, counts.size()));
+  }
+  if (!std::isfinite(sum.real())) return;
+  append(metric, labels, histograms_.size());
+  uint64_t so_far = 0;
+  for (const uint64_t count : counts) histograms_.emplace_back(so_far += count);
+  histograms_.push_back(sum);
+}
+
+void Batch::add(std::shared_ptr<const Record> record) {
+  if (has_room(records_.size(), kMaxRecords, "records")) records_.push_back(std::move(record));
+}
+
+bool Batch::has_room(size_t size, size_t limit, std::string_view things) {
+  if (size == limit && !std::exchange(overflowed_, true)) {
+    report(failure(Cause::limit, "more than {} {}; the rest are left out", limit, things));
+  }
+  return size < limit;
+}
+
+void Batch::append(const Metric& metric, std::span<const std::string_view> labels, Value value) {
   if (labels.size() != metric.labels.size()) {
     throw std::logic_error(fmt::format("{} takes {} labels", metric.name, metric.labels.size()));
   }
-  if (!std::isfinite(value.real())) return;
-  if (samples_.size() == kMaxSamples) {
-    if (!std::exchange(overflowed_, true)) {
-      report(failure(Cause::limit, "more than {} series; the rest are left out", kMaxSamples));
-    }
-    return;
-  }
+  if (!std::isfinite(value.real()) || !has_room(samples_.size(), kMaxSamples, "series")) return;
 
   const size_t offset = labels_.size();
   const std::string_view* name = metric.labels.begin();
@@ -77,6 +101,8 @@ void Batch::report(Error problem) {
 
 void Batch::clear() {
   samples_.clear();
+  histograms_.clear();
+  records_.clear();
   labels_.clear();
   problems_.clear();
   problem_counts_ = {};

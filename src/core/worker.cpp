@@ -1,21 +1,29 @@
 #include "core/worker.hpp"
 
+#include <poll.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <mutex>
+#include <system_error>
 
 #include "core/ring.hpp"
 
 namespace fabricscope {
 namespace {
 
+Error internal_error(const std::exception& exception) {
+  return failure(Cause::failed, "internal error: {}", exception.what());
+}
+
 Result<void> collect_guarded(Collector& collector, const Context& context, Batch& batch) {
   try {
     return collector.collect(context, batch);
   } catch (const std::exception& exception) {
     batch.clear();
-    return failure(Cause::failed, "internal error: {}", exception.what());
+    return internal_error(exception);
   }
 }
 
@@ -25,36 +33,69 @@ Result<void> collect_guarded(Collector& collector, const Context& context, Batch
 // batches do not go through it.
 class Worker::Shared {
  public:
+  Shared() {
+    if (bell_ < 0) throw std::system_error(errno, std::generic_category());
+  }
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+  ~Shared() { close(bell_); }
+
   void run(std::unique_ptr<Collector> collector) {
-    while (const auto current = wait_for_turn()) pass(*collector, *current);
+    while (const auto current = orders()) {
+      const Duration wait = until_next_pass(*current);
+      if (wait <= 0s) {
+        pass(*collector, *current);
+      } else if (sleep(wait, defect_ ? -1 : collector->descriptor())) {
+        wake(*collector, *current);
+      }
+    }
     collector.reset();
     const std::lock_guard lock(mutex);
     ended = true;
-    changed.notify_all();
+    has_ended.notify_all();
   }
+
+  void ring_bell() const { eventfd_write(bell_, 1); }
 
   Ring<Delivery, 2> ring;
   Clock clock;
   std::function<void()> delivered;
 
   std::mutex mutex;
-  std::condition_variable changed;
+  std::condition_variable has_ended;
   std::shared_ptr<const World> world;
   bool stopping = false;
   bool ended = false;
 
  private:
-  std::shared_ptr<const World> wait_for_turn() {
-    std::unique_lock lock(mutex);
-    while (!stopping) {
-      if (!started_) return world;
-      // However slow a pass is, the hardware gets half an interval of peace after it.
-      const Duration interval = world->settings.get(kInterval);
-      const Duration wait = std::max(*started_ + interval, finished_ + interval / 2) - clock.now();
-      if (wait <= 0s) return world;
-      changed.wait_for(lock, wait);
+  std::shared_ptr<const World> orders() {
+    const std::lock_guard lock(mutex);
+    return stopping ? nullptr : world;
+  }
+
+  Duration until_next_pass(const World& current) const {
+    if (!started_) return 0s;
+    // However slow a pass is, the hardware gets half an interval of peace after it.
+    const Duration interval = current.settings.get(kInterval);
+    return std::max(*started_ + interval, finished_ + interval / 2) - clock.now();
+  }
+
+  // Whether it ended with `descriptor` readable.
+  bool sleep(Duration longest, int descriptor) const {
+    std::array<pollfd, 2> watched{{{descriptor, POLLIN}, {bell_, POLLIN}}};
+    const timespec timeout{longest / 1s, (longest % 1s).count()};
+    ppoll(watched.data(), watched.size(), &timeout, nullptr);
+    eventfd_t rings = 0;
+    if (watched[1].revents != 0) eventfd_read(bell_, &rings);
+    return watched[0].revents != 0;
+  }
+
+  void wake(Collector& collector, const World& current) {
+    try {
+      collector.wake({current.settings, *current.inventory, clock});
+    } catch (const std::exception& exception) {
+      defect_ = internal_error(exception);
     }
-    return nullptr;
   }
 
   void pass(Collector& collector, const World& current) {
@@ -67,6 +108,7 @@ class Worker::Shared {
     slot->batch.clear();
     slot->outcome =
         collect_guarded(collector, {current.settings, *current.inventory, clock}, slot->batch);
+    if (defect_) slot->batch.report(*std::exchange(defect_, std::nullopt));
     finished_ = clock.now();
     slot->started = *started_;
     slot->took = finished_ - *started_;
@@ -77,6 +119,8 @@ class Worker::Shared {
     if (!stopping) delivered();
   }
 
+  const int bell_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);  // says that the orders changed
+  std::optional<Error> defect_;  // of wake(), which is left alone until the next pass
   std::optional<Instant> started_;
   Instant finished_;
   uint64_t dropped_ = 0;
@@ -104,7 +148,7 @@ Worker::~Worker() {
 void Worker::update(std::shared_ptr<const World> world) {
   const std::lock_guard lock(shared_->mutex);
   shared_->world = std::move(world);
-  shared_->changed.notify_all();
+  shared_->ring_bell();
 }
 
 void Worker::drain(const std::function<void(const Delivery&)>& accept) {
@@ -117,7 +161,7 @@ void Worker::drain(const std::function<void(const Delivery&)>& accept) {
 void Worker::stop() {
   const std::lock_guard lock(shared_->mutex);
   shared_->stopping = true;
-  shared_->changed.notify_all();
+  shared_->ring_bell();
 }
 
 bool Worker::stopping() const {
@@ -127,7 +171,7 @@ bool Worker::stopping() const {
 
 bool Worker::wait_until_ended(Instant deadline) const {
   std::unique_lock lock(shared_->mutex);
-  return shared_->changed.wait_until(lock, deadline, [this] { return shared_->ended; });
+  return shared_->has_ended.wait_until(lock, deadline, [this] { return shared_->ended; });
 }
 
 }  // namespace fabricscope

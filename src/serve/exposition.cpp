@@ -14,7 +14,7 @@ constexpr size_t kLongestNumber = 24;  // -1.2345678901234567e-308
 
 struct Line {
   std::string_view labels;
-  const Value* value;
+  const Value* values;  // see Batch::values
 };
 
 struct Family {
@@ -29,7 +29,8 @@ std::vector<Family> gather(std::span<const Batch* const> batches) {
     for (const Sample& sample : batch->samples()) {
       const auto [place, is_new] = places.try_emplace(sample.metric, families.size());
       if (is_new) families.push_back({sample.metric, {}});
-      families[place->second].lines.push_back({batch->labels(sample), &sample.value});
+      families[place->second].lines.push_back(
+          {batch->labels(sample), batch->values(sample).data()});
     }
   }
   std::ranges::sort(families, {}, [](const Family& family) { return family.metric->name; });
@@ -75,25 +76,44 @@ char* put_heading(char* out, const Metric& metric, Format format) {
   const bool is_counter = metric.type == Metric::Type::counter;
   std::string_view name = metric.name;
   if (is_counter && format == Format::open_metrics) name.remove_suffix(sizeof "_total" - 1);
-  for (const std::string_view part :
-       std::initializer_list<std::string_view>{"# HELP ", name, " ", metric.help, "\n# TYPE ", name,
-                                               is_counter ? " counter\n" : " gauge\n"}) {
+  for (const std::string_view part : std::initializer_list<std::string_view>{
+           "# HELP ", name, " ", metric.help, "\n# TYPE ", name, " ", name_of(metric.type), "\n"}) {
     out = put(out, part);
   }
   return out;
 }
 
-char* put_line(char* out, std::string_view name, const Line& line) {
-  out = put(out, name);
-  if (!line.labels.empty()) out = put(put(put(out, "{"), line.labels), "}");
-  return put(put(put(out, " "), *line.value), "\n");
+// All of a line but its name.
+char* put_rest(char* out, std::string_view labels, const Value& value) {
+  if (!labels.empty()) out = put(put(put(out, "{"), labels), "}");
+  return put(put(put(out, " "), value), "\n");
+}
+
+char* put_histogram(char* out, const Metric& metric, const Line& line) {
+  const size_t last = metric.bounds.size();
+  for (size_t bucket = 0; bucket <= last; ++bucket) {
+    out = put(put(put(out, metric.name), "_bucket{"), line.labels);
+    out = put(out, line.labels.empty() ? "le=\"" : ",le=\"");
+    out = bucket < last ? put(out, metric.bounds[bucket]) : put(out, "+Inf");
+    out = put_rest(put(out, "\"}"), "", line.values[bucket]);
+  }
+  out = put_rest(put(put(out, metric.name), "_count"), line.labels, line.values[last]);
+  return put_rest(put(put(out, metric.name), "_sum"), line.labels, line.values[last + 1]);
+}
+
+char* put_series(char* out, const Metric& metric, const Line& line) {
+  if (metric.type == Metric::Type::histogram) return put_histogram(out, metric, line);
+  return put_rest(put(out, metric.name), line.labels, *line.values);
 }
 
 size_t room_for(const Family& family) {
   const size_t name = family.metric->name.size();
-  size_t bytes = sizeof "# HELP  \n# TYPE  counter\n" + 2 * name + family.metric->help.size();
+  size_t bytes = sizeof "# HELP  \n# TYPE  histogram\n" + 2 * name + family.metric->help.size();
+  const bool is_histogram = family.metric->type == Metric::Type::histogram;
+  const size_t rows = is_histogram ? family.metric->bounds.size() + 3 : 1;
+  const size_t bucket = is_histogram ? sizeof R"(_bucket,le="")" + kLongestNumber : 0;
   for (const Line& line : family.lines) {
-    bytes += name + line.labels.size() + sizeof "{} \n" + kLongestNumber;
+    bytes += rows * (name + bucket + line.labels.size() + sizeof "{} \n" + kLongestNumber);
   }
   return bytes;
 }
@@ -119,7 +139,7 @@ std::string render(std::span<const Batch* const> batches, Format format) {
     out = put_heading(out, *family.metric, format);
     seen.reset(family.lines.size());
     for (const Line& line : family.lines) {
-      if (seen.insert(line)) out = put_line(out, family.metric->name, line);
+      if (seen.insert(line)) out = put_series(out, *family.metric, line);
     }
   }
   page.resize(put(out, ending) - page.data());

@@ -1,6 +1,7 @@
-serve_uses = [sys, httplib, openssl, isal]
+serve_uses = [sys, httplib, json, openssl, isal]
 serve_library = static_library(
   'serve',
+  'api.cpp',
   'channel.cpp',
   'connection.cpp',
   'credentials.cpp',

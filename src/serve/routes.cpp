@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/metrics.hpp"
+#include "serve/api.hpp"
 #include "serve/negotiation.hpp"
 #include "serve/page.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 
 // The main loop publishes every second.
 constexpr Duration kLongestSilence = 30s;
+constexpr std::string_view kApi = "/api/v1/";
 
 // Gives cpp-httplib a request that has already arrived, and passes its response on.
 class Exchange : public httplib::Stream {
@@ -92,9 +94,11 @@ class Router : private httplib::Server {
       say(response, 401, "a bearer token is needed");
     } else if (request.path == "/metrics") {
       metrics(request, response);
+    } else if (request.path.starts_with(kApi)) {
+      records(request, response);
     } else {
       say(response, request.path == "/" ? 200 : 404,
-          "fabricscope serves /metrics, /healthz and /readyz");
+          "fabricscope serves /metrics, /api/v1/COLLECTOR, /healthz and /readyz");
     }
   }
 
@@ -110,13 +114,26 @@ class Router : private httplib::Server {
     telemetry_.describe(own);
     describe_process(started_, own);
     const Format format = preferred_format(request.get_header_value("Accept"));
-    std::string page = render_page(*registry_.snapshot(), format, std::move(own));
+    send(request, response, render_page(*registry_.snapshot(), format, std::move(own)),
+         content_type(format));
+  }
+
+  void records(const httplib::Request& request, httplib::Response& response) const {
+    if (auto page = render_records(*registry_.snapshot(), request.path.substr(kApi.size()))) {
+      send(request, response, std::move(*page), "application/json");
+    } else {
+      say(response, 404, "no collector has that name");
+    }
+  }
+
+  static void send(const httplib::Request& request, httplib::Response& response, std::string page,
+                   std::string_view type) {
     if (accepts_gzip(request.get_header_value("Accept-Encoding"))) {
       page = gzip(page);
       response.set_header("Content-Encoding", "gzip");
     }
     response.set_header("Vary", "Accept, Accept-Encoding");
-    response.set_content(std::move(page), std::string(content_type(format)));
+    response.set_content(std::move(page), std::string(type));
   }
 
   const Registry& registry_;

@@ -9,6 +9,7 @@
 #include "core/ring.hpp"
 #include "core/scheduler.hpp"
 #include "fixture.hpp"
+#include "sys/events.hpp"
 
 namespace fabricscope::test {
 namespace {
@@ -230,6 +231,29 @@ TEST_CASE("passes that find the ring full are counted as dropped") {
     return now.dropped > 0;
   });
   CHECK(state.batch->samples()[0].value.real() == static_cast<double>(state.passes));
+}
+
+TEST_CASE("a collector that listens is woken between its passes, and a defect there is reported") {
+  struct Listener : Collector {
+    Result<void> collect(const Context& /*context*/, Batch& batch) override {
+      batch.add(kPass, {""}, wakes);
+      bell.ring();
+      return {};
+    }
+    int descriptor() const override { return bell.descriptor(); }
+    void wake(const Context& /*context*/) override {
+      if (++wakes > 3) throw std::out_of_range("oops");
+      bell.clear();
+    }
+
+    sys::Bell bell = *sys::Bell::open();
+    uint64_t wakes = 0;
+  };
+  Workshop shop;
+  shop.follow({{"ear", "ear", [] { return std::make_unique<Listener>(); }}});
+  const SourceState state = shop.until(0, [](const SourceState& now) { return now.errors > 0; });
+  CHECK(state.batch->samples()[0].value.real() >= 4);
+  CHECK(state.batch->samples()[0].value.real() <= static_cast<double>(state.passes));
 }
 
 TEST_CASE("a collector that throws fails its pass and nothing else") {

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 #include <prometheus/check_names.h>
+#include <prometheus/histogram.h>
 #include <prometheus/text_serializer.h>
 
 #include <random>
@@ -11,6 +12,7 @@
 #include "collectors/rdma/node_exporter.hpp"
 #include "core/metrics.hpp"
 #include "fabricscope/text.hpp"
+#include "serve/api.hpp"
 #include "serve/negotiation.hpp"
 
 namespace fabricscope::test {
@@ -59,6 +61,49 @@ TEST_CASE("the page is what prometheus-cpp makes of the same samples") {
   }
   CHECK(normalised(render({&batch})) ==
         normalised(prometheus::TextSerializer().Serialize({family})));
+}
+
+TEST_CASE("a histogram is what prometheus-cpp makes of the same observations, in both formats") {
+  static constexpr double kBounds[] = {0.5, 64, 16'777'216};
+  static constexpr Metric kSizes = histogram("c_bytes", {"device"}, kBounds, "Sizes.");
+  Batch batch;
+  prometheus::MetricFamily family{"c_bytes", "Sizes.", prometheus::MetricType::Histogram};
+  for (const std::string_view device : {"", "a\"b"}) {
+    prometheus::Histogram theirs({std::begin(kBounds), std::end(kBounds)});
+    for (const double size : {0.25, 64.0, 3.0, 1e9}) theirs.Observe(size);
+    family.metric.push_back(theirs.Collect());
+    if (!device.empty()) family.metric.back().label = {{"device", std::string(device)}};
+    batch.add_histogram(kSizes, {&device, 1}, std::array<uint64_t, 4>{1, 2, 0, 1}, 1e9 + 67.25);
+  }
+  // prometheus-cpp writes the count and the sum first, and Prometheus's own clients last.
+  CHECK_THAT(normalised(render({&batch})),
+             Catch::UnorderedEquals(normalised(prometheus::TextSerializer().Serialize({family}))));
+  CHECK(render({&batch}, Format::open_metrics) == render({&batch}) + "# EOF\n");
+  CHECK_THROWS(batch.add(kSizes, {"x"}, 1));
+  CHECK_THROWS(batch.add_histogram(kLevel, {}, std::array<uint64_t, 1>{}, 0));
+}
+
+TEST_CASE("records come back by type, and reach the API as JSON whatever their text") {
+  struct Drop : Record {
+    std::vector<Field> fields() const override {
+      return {{"port", "a\"\x1B\xFF"}, {"peer", ""}, {"bytes", UINT64_MAX}, {"share", 0.5}};
+    }
+  };
+  struct Other : Record {
+    std::vector<Field> fields() const override { return {{"known", true}}; }
+  };
+  const auto batch = std::make_shared<Batch>();
+  batch->add(std::make_shared<Drop>());
+  batch->add(std::make_shared<Other>());
+  CHECK(batch->records<Drop>().size() == 1);
+
+  const Snapshot snapshot{"n1", {{"drops", "node", State::up, {}, batch}}};
+  CHECK(!serve::render_records(snapshot, "drop"));
+  CHECK(serve::render_records(snapshot, "drops").value() ==
+        R"({"node":"n1","sources":[{"source":"node","state":"up","problems":[]}],"records":[
+{"port":"a\"\u001b\ufffd","peer":null,"bytes":18446744073709551615,"share":0.5},
+{"known":true}]}
+)");
 }
 
 TEST_CASE("families stay together across batches, and a repeated series is written once") {
