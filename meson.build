@@ -44,7 +44,10 @@ openssl = dependency('openssl', version: '>=3', kwargs: library_kwargs)
 isal = dependency('libisal', kwargs: library_kwargs)
 yaml = dependency('yaml-cpp', kwargs: library_kwargs)
 cli11 = dependency('CLI11', kwargs: library_kwargs)
+libbpf = dependency('libbpf', version: '>=1.1', kwargs: library_kwargs)
+verbs = dependency('libibverbs', include_type: 'system')
 
+subdir('bpf')
 subdir('src')
 executable(
   'fabricscope',

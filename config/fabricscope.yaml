@@ -102,3 +102,24 @@ mlxlink:
   #interval: 1m
   # A run that takes longer is killed.
   #timeout: 10s
+
+# Off unless `collectors` names it. It needs the capabilities of systemd/flows.conf.
+flows:
+  # The share of a process's time that probes may take. Beyond it they sample; 100% never does.
+  #budget: 1%
+  # Peers that have series of their own, over all owners and devices. The rest are "other".
+  #max_peers: 64
+  # Likewise owners, each counted once for each device that it uses.
+  #max_owners: 32
+  # How long a series stays after its last queue pair has gone.
+  #linger: 2m
+  # Time between searches for processes that the probes have missed.
+  #survey_interval: 30s
+
+  # A change to these three needs a restart.
+  # Patterns for the names of the processes to probe; empty means all.
+  #commands: []
+  # Queue pairs that can be followed at once. Each takes 0.8 KiB of the kernel's memory.
+  #max_queue_pairs: 16384
+  # "perf" uses perf uprobes even where the kernel has uprobe_multi links.
+  #mechanism: auto

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/devlink/devlink.hpp"
+#include "collectors/flows/flows.hpp"
 #include "collectors/link/link.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
 #include "collectors/optics/optics.hpp"
@@ -13,7 +14,8 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType, &pci::kType, &link::kType, &optics::kType, &devlink::kType, &mlxlink::kType,
+    &rdma::kType,    &pci::kType,     &link::kType,  &optics::kType,
+    &devlink::kType, &mlxlink::kType, &flows::kType,
 };
 
 }  // namespace

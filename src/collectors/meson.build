@@ -1,4 +1,6 @@
-collectors_uses = [formats, inventory, owners]
+subdir('flows')
+
+collectors_uses = [bpf, formats, inventory, owners]
 collectors_library = static_library(
   'collectors',
   'adapters.cpp',
@@ -27,6 +29,7 @@ collectors_library = static_library(
   'rdma/counter_set.cpp',
   'rdma/device_reader.cpp',
   'rdma/port_reader.cpp',
+  flows_sources,
   dependencies: collectors_uses,
   pic: false,
 )

@@ -12,6 +12,7 @@ formats_library = static_library(
   'eeprom/sff8024.cpp',
   'eeprom/sff8472.cpp',
   'eeprom/sff8636.cpp',
+  'elf.cpp',
   'mlxlink.cpp',
   dependencies: formats_uses,
   pic: false,

@@ -3,6 +3,7 @@ unit_tests = files(
   'config_test.cpp',
   'eeprom_test.cpp',
   'exposition_test.cpp',
+  'flows_test.cpp',
   'inventory_test.cpp',
   'link_test.cpp',
   'netdevs_test.cpp',

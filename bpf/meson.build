@@ -1,0 +1,34 @@
+# Nothing here comes from the kernel of the machine that builds.
+clang = find_program('clang-19', 'clang')
+bpftool = find_program('bpftool', '/usr/sbin/bpftool')
+bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
+multiarch = run_command(cpp.cmd_array(), '-print-multiarch', check: true).stdout().strip()
+
+bpf_object = custom_target(
+  input: 'flows.bpf.c',
+  output: 'flows.bpf.o',
+  depfile: 'flows.bpf.d',
+  command: [
+    clang, '--target=bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Werror', '-Wno-missing-braces',
+    '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', '/usr/include' / multiarch,
+    '-I' + libbpf.get_variable('includedir'), '-fdebug-compilation-dir=.',
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+  ],
+)
+# Linking leaves out the DWARF and keeps the BTF.
+bpf_linked = custom_target(
+  input: bpf_object,
+  output: 'flows.o',
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+)
+bpf_skeleton = custom_target(
+  input: bpf_linked,
+  output: 'flows.skel.h',
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'flows_bpf'],
+  capture: true,
+)
+bpf = declare_dependency(
+  sources: bpf_skeleton,
+  dependencies: [libbpf, verbs.partial_dependency(compile_args: true)],
+  include_directories: include_directories('..'),
+)

@@ -1,0 +1,162 @@
+#include "collectors/flows/governor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "collectors/flows/schedule.hpp"
+
+namespace fabricscope::flows {
+namespace {
+
+// The rest of the budget is for what no meter shows, such as the caches that a trap leaves cold.
+constexpr double kSpendable = 0.85;
+
+// In seconds of income. Savings let a burst pass exactly, and add to a minute's cost.
+constexpr double kFirstCredit = 1;
+constexpr double kMostCredit = 5;
+
+constexpr double kMemorySeconds = 3;  // of the load's average
+constexpr double kShortestWindowSeconds = 500e-6;
+constexpr Duration kShortestWatch = 5ms;
+// Where hits fill nearly all of a window, a small error in their cost would make a huge one here.
+constexpr double kMostSlowdown = 10;
+
+Duration duration_of(double in_seconds) {
+  return Duration(std::llround(in_seconds * 1e9));
+}
+
+double income(const Policy& policy) {
+  return kSpendable * policy.budget;
+}
+
+double slowdown_at(double load) {
+  return 1 / std::max(1 - load, 1 / kMostSlowdown);
+}
+
+Duration in_hits(const Meter& meter) {
+  return std::accumulate(meter.hits.begin(), meter.hits.end(), Duration());
+}
+
+}  // namespace
+
+void Governor::opened(Instant now, const Meter& meter, const Policy& policy) {
+  if (std::exchange(is_new_, false)) {
+    credit_ = kFirstCredit * income(policy);
+    told_until_ = now;
+  }
+  opened_at_ = now;
+  when_opened_ = meter;
+  due_ = now + (sampling_ ? duration_of(window_) : kShortestWatch);
+}
+
+bool Governor::review(Instant now, const Meter& meter, const Policy& policy) {
+  const Stretch stretch = measure(now, meter);
+  if (sampling_ && prolong(stretch, now)) return true;
+  settle(now, meter, policy);
+  const double weight = -std::expm1(-seconds(now - told_until_) / kMemorySeconds);
+  load_ += std::max(weight, 0.0) * (stretch.load - load_);
+
+  const bool can_afford_all =
+      policy.budget >= 1 ||
+      (sampling_ ? load_ < 0.9 * income(policy) && credit_ > kFirstCredit * income(policy)
+                 : credit_ >= 0);
+  account(stretch, sampling_ && !can_afford_all ? std::max(slot_end_, now) : now);
+  if (can_afford_all) {
+    sampling_ = false;
+    opened(now, meter, policy);
+    // A thread cannot spend time faster than it passes.
+    due_ = std::max(due_, now + duration_of(std::min(credit_, 1.0)));
+    return true;
+  }
+  if (!std::exchange(sampling_, true)) load_ = std::max(load_, stretch.load);
+  plan_window(now, policy);
+  return false;
+}
+
+Governor::Stretch Governor::measure(Instant now, const Meter& meter) const {
+  Stretch stretch{.messages = static_cast<double>(meter.messages - when_opened_.messages),
+                  .seconds = std::max(seconds(now - opened_at_), 1e-6)};
+  // Each thread is slowed by its own hits, and counts by its share of them.
+  double unhindered = 0;
+  for (size_t lane = 0; lane < THREAD_LANES; ++lane) {
+    const double load = seconds(meter.hits[lane] - when_opened_.hits[lane]) / stretch.seconds;
+    stretch.load += load;
+    unhindered += load * slowdown_at(load);
+  }
+  stretch.slowdown = stretch.load > 0 ? unhindered / stretch.load : 1;
+  return stretch;
+}
+
+// A window is measured in the process's own time, which stands still during a hit. By the wall
+// clock, a burst would push its own end out of the window.
+bool Governor::prolong(const Stretch& stretch, Instant now) {
+  const double missing = window_ - stretch.seconds / stretch.slowdown;
+  if (missing < window_ / 10 || stretch.seconds > kMostSlowdown * window_) return false;
+  due_ = now + duration_of(missing * slowdown_at(load_));
+  return true;
+}
+
+void Governor::settle(Instant now, const Meter& meter, const Policy& policy) {
+  const double switching = seconds(meter.switching - when_settled_.switching) +
+                           seconds(meter.unmetered - when_settled_.unmetered) * load_;
+  const double cost = seconds(in_hits(meter) - in_hits(when_settled_)) + switching;
+  if (switching > 0) switch_cost_ += (switch_cost_ > 0 ? 0.05 : 1) * (switching - switch_cost_);
+  credit_ = std::min(credit_ + seconds(now - settled_at_) * income(policy) - cost,
+                     kMostCredit * income(policy));
+  if (policy.budget >= 1) credit_ = kMostCredit;  // a debt from now would outlast a reload
+
+  tally_.elapsed += now - settled_at_;
+  tally_.probed += now - opened_at_;
+  tally_.cost += duration_of(cost);
+  settled_at_ = now;
+  when_settled_ = meter;
+}
+
+// A window stands for all the time since the last one's slot. When and how long it would be was
+// settled before it opened, so the estimate leans neither way.
+void Governor::account(const Stretch& stretch, Instant until) {
+  until = std::max(until, told_until_);
+  if (sampling_) {
+    const double rate = stretch.messages / stretch.seconds;
+    const double span = seconds(until - told_until_);
+    // What the last window's hits put off was counted then, and is being posted in this span.
+    const double own_span = std::max(span - put_off_, 0.0);
+    tally_.is_estimate = true;
+    tally_.messages += rate * span;
+    tally_.held_up += rate * (stretch.slowdown * own_span - span);
+    put_off_ = stretch.seconds - stretch.seconds / stretch.slowdown;
+  } else {
+    tally_.messages += stretch.messages;
+  }
+  told_until_ = until;
+}
+
+// Many short windows see bursts better than a few long ones, so up to half goes on switching.
+void Governor::plan_window(Instant now, const Policy& policy) {
+  const double allowance =
+      std::clamp(income(policy) + credit_ / kMostCredit, income(policy) / 8, income(policy));
+  const double switch_cost = switch_cost_ * policy.switch_price;
+  const double least = std::max(2 * switch_cost, switch_cost + kShortestWindowSeconds * load_);
+  level_ = 0;
+  while (level_ < kTopLevel && allowance * seconds(slot_length(level_)) < least) ++level_;
+
+  const double slot = seconds(slot_length(level_));
+  const double affordable = (allowance * slot - switch_cost) / std::max(load_, 1e-9);
+  window_ = std::clamp(affordable, kShortestWindowSeconds, slot / 2) / slowdown_at(load_);
+  const Opening opening = first_opening_after(
+      std::max(now, told_until_).time_since_epoch() + policy.wall_offset, level_);
+  due_ = Instant(opening.start - policy.wall_offset);
+  slot_end_ = Instant(opening.slot_end - policy.wall_offset);
+}
+
+Duration Governor::resolution() const {
+  return std::max<Duration>(100ms, sampling_ ? 2 * slot_length(level_) : 0s);
+}
+
+Tally Governor::take_tally() {
+  return std::exchange(tally_, {.is_estimate = sampling_});
+}
+
+}  // namespace fabricscope::flows

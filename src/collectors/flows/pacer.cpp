@@ -1,0 +1,86 @@
+#include "collectors/flows/pacer.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+namespace fabricscope::flows {
+namespace {
+
+// Each attach locks the memory map of every process that has the library. Past this many sampled
+// processes, they share the windows of this many.
+constexpr double kCrowd = 4;
+
+}  // namespace
+
+Pacer::Pacer(Program& program) : program_(program), thread_([this] { run(); }) {}
+
+Pacer::~Pacer() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void Pacer::set_budget(double budget) {
+  const std::lock_guard lock(mutex_);
+  budget_ = budget;
+}
+
+Result<void> Pacer::probe(const Target& target, const Sites& found) {
+  const std::lock_guard lock(mutex_);
+  if (!posters_.contains(target.id())) {
+    gate* const fresh = TRY(program_.add_gate(target.id()));
+    posters_.try_emplace(target.id(), program_, closers_, target, *fresh);
+  }
+  posters_.at(target.id()).add(found);
+  changed_.notify_one();
+  return {};
+}
+
+bool Pacer::probes(process_id process) {
+  const std::lock_guard lock(mutex_);
+  return posters_.contains(process);
+}
+
+void Pacer::release(process_id process) {
+  const std::lock_guard lock(mutex_);
+  posters_.erase(process);
+  program_.remove_gate(process);
+}
+
+void Pacer::discard(Links links) {
+  closers_.run([links = std::make_shared<Links>(std::move(links))] { links->clear(); });
+}
+
+std::map<process_id, Tally> Pacer::take_tallies(Failures& failures) {
+  const std::lock_guard lock(mutex_);
+  std::map<process_id, Tally> tallies;
+  for (auto& [process, poster] : posters_) {
+    tallies[process] = poster.take_tally();
+    if (const auto error = poster.take_error()) failures.count("attach", *error);
+  }
+  return tallies;
+}
+
+void Pacer::run() {
+  pthread_setname_np(pthread_self(), "flows:pacer");
+  std::unique_lock lock(mutex_);
+  while (!stopping_) changed_.wait_until(lock, step_all());
+}
+
+Instant Pacer::step_all() {
+  const Instant now = std::chrono::steady_clock::now();
+  const auto sampled = static_cast<double>(std::ranges::count_if(
+      posters_, [](const auto& entry) { return entry.second.is_sampling(); }));
+  const Policy policy{budget_,
+                      std::chrono::system_clock::now().time_since_epoch() - now.time_since_epoch(),
+                      std::max(1.0, sampled / kCrowd)};
+  Instant next = now + 1h;
+  for (auto& [process, poster] : posters_) next = std::min(next, poster.step(policy));
+  return next;
+}
+
+}  // namespace fabricscope::flows

@@ -1,0 +1,67 @@
+#include "collectors/flows/wire.hpp"
+
+#include <algorithm>
+
+namespace fabricscope::flows {
+namespace {
+
+struct Files {
+  const char* bytes;
+  const char* packets;
+  uint64_t unit;
+};
+
+constexpr Files kFiles[] = {
+    {"counters/port_xmit_data", "counters/port_xmit_packets", 4},
+    {"hw_counters/tx_bytes", "hw_counters/tx_pkts", 1},  // efa, bnxt_re
+};
+
+constexpr uint64_t kRoceHeaders = 14 + 20 + 8 + 12 + 4 + 4;  // Ethernet, IP, UDP, BTH, ICRC, FCS
+constexpr uint64_t kInfinibandHeaders = 8 + 12 + 4;          // LRH, BTH, ICRC
+
+// The cost of a hit is known only roughly. What the port counts beyond this is somebody else's.
+constexpr double kMostBelief = 2;
+
+}  // namespace
+
+Result<std::optional<Transmitted>> read_transmitted(const Device& device) {
+  const auto ports = TRY(sys::Directory::open(device.path + "/ports"));
+  std::optional<Transmitted> total;
+  for (const auto& entry : TRY(ports.list())) {
+    const auto port = TRY(ports.folder(entry.name));
+    for (const Files& files : kFiles) {
+      const auto count = port.count(files.bytes);
+      if (!count && count.error().code == ENOENT) continue;
+      if (TRY(count) == UINT32_MAX) return {std::nullopt};  // an old counter that has saturated
+      const bool is_roce = port.text("link_layer").value_or("") == "Ethernet";
+      if (!total) total.emplace();
+      total->bytes += *count * files.unit;
+      total->header_bytes +=
+          port.count(files.packets).value_or(0) * (is_roce ? kRoceHeaders : kInfinibandHeaders);
+      break;
+    }
+  }
+  return total;
+}
+
+double Wire::reconcile(const std::optional<Transmitted>& reading, Posted posted) {
+  const std::optional<Transmitted> before = std::exchange(last_, reading);
+  if (!before || !reading || reading->bytes < before->bytes ||
+      reading->header_bytes < before->header_bytes) {
+    return 1;
+  }
+  const double payload = static_cast<double>(reading->bytes - before->bytes) -
+                         static_cast<double>(reading->header_bytes - before->header_bytes);
+  const double unexplained = std::max(payload, 0.0) - ahead_ - posted.bytes;
+  const double belief =
+      posted.held_up > 0 ? std::clamp(unexplained / posted.held_up, 0.0, kMostBelief) : 1;
+
+  // A post comes before its packets, and an estimate errs both ways, so a surplus is carried on.
+  // It fades, since traffic between two queue pairs of one adapter never reaches a port.
+  const double rest = unexplained - belief * posted.held_up;
+  unattributed_ += std::max(rest, 0.0);
+  ahead_ = std::min(std::max(-rest, 0.0), posted.bytes + ahead_ / 2);
+  return belief;
+}
+
+}  // namespace fabricscope::flows

@@ -1,0 +1,40 @@
+// Holds what the probes saw against what a device's ports transmitted.
+#pragma once
+
+#include <optional>
+
+#include "inventory/inventory.hpp"
+
+namespace fabricscope::flows {
+
+struct Transmitted {
+  uint64_t bytes = 0;
+  uint64_t header_bytes = 0;  // the least that so many packets have
+};
+
+// Nothing where the ports count no bytes. It asks firmware, and so belongs in an errand.
+Result<std::optional<Transmitted>> read_transmitted(const Device& device);
+
+class Wire {
+ public:
+  // Outbound payload of one interval, as Tally has it.
+  struct Posted {
+    double bytes = 0;
+    double held_up = 0;
+  };
+
+  // Returns how much of `held_up` to believe. A process that waits for the network loses nothing to
+  // a probe, and one that is bound by its processor loses all; only the port can tell which.
+  double reconcile(const std::optional<Transmitted>& reading, Posted posted);
+
+  std::optional<double> unattributed_bytes() const {
+    return last_ ? std::optional(unattributed_) : std::nullopt;
+  }
+
+ private:
+  std::optional<Transmitted> last_;
+  double ahead_ = 0;  // bytes that were attributed and have not been transmitted
+  double unattributed_ = 0;
+};
+
+}  // namespace fabricscope::flows

@@ -1,0 +1,170 @@
+"""What the probes cost a program that posts, and how far the estimates are from what it posted.
+
+It needs root and two processors. Only the programs that it starts are probed.
+"""
+
+import argparse
+import os
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import Daemon
+from lab_verbs import build_poster
+
+RATES = [1_000, 10_000, 50_000, 200_000, 1_000_000, 5_000_000]
+# 50,000 posts a second on average: (period in seconds, share of it in which they are posted)
+BURSTS = [(1.0, 0.5), (1.0, 0.1), (0.25, 0.1), (0.1, 0.5), (0.1, 0.1), (0.01, 0.1), (1.0, 0.02)]
+DAEMON_CPU, POSTER_CPU = sorted(os.sched_getaffinity(0))[-2:]
+
+
+class Run(NamedTuple):
+    posts: int
+    seconds: float
+    longest_pause: float
+    counted: float = 0
+    coverage: float = 1
+    charged: float = 0
+    daemon_seconds: float = 0
+
+    @property
+    def rate(self) -> float:
+        return self.posts / self.seconds
+
+
+class Stage:
+    """The poster under a name of its own and, given a budget, a daemon that probes that name."""
+
+    def __init__(self, stack: ExitStack, name: str, budget: str = "", *flags: str) -> None:
+        self.program = build_poster(Path(stack.enter_context(tempfile.TemporaryDirectory())), name)
+        self.numbers = count()
+        self.daemon = None
+        if budget:
+            settings = [f"budget={budget}", f"commands={name}", "survey_interval=1s", *flags]
+            words = [word for setting in settings for word in ("--set", f"flows.{setting}")]
+            self.daemon = stack.enter_context(
+                Daemon("--collectors", "flows", "--interval", "1s", *words)
+            )
+
+    def run(self, *arguments: float, env: dict[str, str] | None = None) -> Run:
+        device = f"bench{next(self.numbers)}"
+        command = ["taskset", "-c", POSTER_CPU, self.program, device, *arguments]
+        with subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | (env or {})
+        ) as poster:
+            assert poster.stdout and poster.stdout.readline() == "ready\n"
+            if self.daemon:
+                before = self.daemon.scrape_until(
+                    lambda page: page.value("fabric_flow_processes"), "the probe"
+                )
+            poster.send_signal(signal.SIGUSR1)
+            if self.daemon:
+                time.sleep(0.75 * arguments[1])
+                during = self.daemon.scrape()
+            posts, seconds, pause = poster.stdout.read().split()
+        run = Run(int(posts), float(seconds), float(pause))
+        if not self.daemon:
+            return run
+        cpu = "process_cpu_seconds_total"
+        after = self.daemon.scrape_until(
+            lambda page: not page.value("fabric_flow_processes"), "the last counts"
+        )
+        return run._replace(
+            counted=sum(s.value for s in after.select("fabric_flow_messages_total", device=device)),
+            coverage=during.one("fabric_flow_coverage_ratio").value,
+            charged=during.one("fabric_flow_overhead_ratio").value,
+            daemon_seconds=after.one(cpu).value - before.one(cpu).value,
+        )
+
+
+def error(runs: list[Run]) -> str:
+    return f"{sum(run.counted for run in runs) / sum(run.posts for run in runs) - 1:+.1%}"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def steady(stack: ExitStack, options: argparse.Namespace) -> None:
+    """Each governed run lies between two unprobed ones, and is compared with their mean."""
+    flags = [f"mechanism={options.mechanism}"]
+    bare = Stage(stack, "bare")
+    governed = Stage(stack, "governed", "1%", *flags)
+    always = Stage(stack, "always", "100%", *flags)
+    env = {"STANDIN_STEPPED": "1"} if options.stepped else {}
+    heading(
+        *("posts/s", "noise", "loss, always probed", "loss, governed", "worst round", "charged"),
+        *("coverage", "error", "longest pause, unprobed; governed", "daemon's CPU"),
+    )
+    for rate in options.rates:
+        controls = [bare.run(rate, 2, env=env)]
+        runs = []
+        for _ in range(options.rounds):
+            runs.append(governed.run(rate, options.seconds / options.rounds, env=env))
+            controls.append(bare.run(rate, 2, env=env))
+        pairs = [(one.rate, other.rate) for one, other in zip(controls, controls[1:])]
+        losses = [1 - run.rate / statistics.mean(pair) for run, pair in zip(runs, pairs)]
+        pauses = (max(run.longest_pause for run in some) * 1e3 for some in (controls, runs))
+        row(
+            f"{rate:,}",
+            f"{statistics.median(abs(1 - one / other) for one, other in pairs):.2%}",
+            f"{1 - always.run(rate, 2, env=env).rate / controls[-1].rate:.1%}",
+            f"{statistics.median(losses):.2%}",
+            f"{max(losses):.2%}",
+            f"{statistics.mean(run.charged for run in runs):.2%}",
+            f"{statistics.mean(run.coverage for run in runs):.1%}",
+            error(runs),
+            "{:.1f} ms; {:.1f} ms".format(*pauses),
+            f"{sum(run.daemon_seconds for run in runs) / options.seconds:.1%}",
+        )
+
+
+def bursts(stack: ExitStack, options: argparse.Namespace) -> None:
+    """One at a time, since bursts that shared a processor would delay each other."""
+    stage = Stage(stack, "bursts", "1%", f"mechanism={options.mechanism}")
+    heading("period", "burst", "posts/s in it", "error")
+    for period, duty in BURSTS:
+        run = stage.run(50_000, options.seconds, period, duty)
+        row(f"{period:g} s", f"{period * duty * 1e3:g} ms", f"{50_000 / duty:,.0f}", error([run]))
+
+
+def paced(stack: ExitStack, options: argparse.Namespace) -> None:
+    """A sender that makes up for delays, with no port counter to show that."""
+    stage = Stage(stack, "paced", "1%", f"mechanism={options.mechanism}")
+    heading("posts/s, kept to the clock", "error")
+    for rate in (50_000, 200_000):
+        row(f"{rate:,}", error([stage.run(rate, options.seconds / 4, env={"POSTER_PACED": "1"})]))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (steady, bursts, paced)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--rates", nargs="+", type=int, default=RATES)
+    parser.add_argument("--seconds", type=float, default=60, help="governed, for each row")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument(
+        "--stepped", action="store_true", help="a function that begins with no push"
+    )
+    parser.add_argument("--mechanism", choices=["auto", "perf"], default="auto")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, {DAEMON_CPU})
+    for name in options.parts:
+        with ExitStack() as stack:
+            parts[name](stack, options)
+
+
+if __name__ == "__main__":
+    main()

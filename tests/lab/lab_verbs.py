@@ -1,0 +1,27 @@
+"""Programs that post: built on the host, for the lab and for the benchmark."""
+
+import subprocess
+from pathlib import Path
+
+from harness import REPOSITORY
+
+
+def _compile(source: str, output: Path, *flags: str) -> None:
+    subprocess.run(
+        ["gcc", "-O2", "-Wall", "-Werror", REPOSITORY / "tests" / source, "-o", output, *flags],
+        check=True,
+    )
+
+
+def build_poster(folder: Path, name: str = "poster") -> Path:
+    """tests/bench/flows/poster.c, beside a stand-in for libibverbs that is its alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _compile("bench/flows/standin.c", folder / "libibverbs.so", "-shared", "-fPIC")
+    libraries = [f"-L{folder}", "-Wl,-rpath,$ORIGIN", "-libverbs", "-lm"]
+    _compile("bench/flows/poster.c", folder / name, *libraries)
+    return folder / name
+
+
+def build_cases(folder: Path) -> None:
+    _compile("lab/guest/verbs_cases.c", folder / "cases.so", "-shared", "-fPIC", "-libverbs")
+    _compile("lab/guest/verbs_loader.c", folder / "loader")
