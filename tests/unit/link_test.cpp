@@ -79,6 +79,18 @@ TEST_CASE("what only looks like a common name has none") {
             .empty());
 }
 
+TEST_CASE("bnxt_en's bytes are the port's, and those of its priorities, which repeat, are unused") {
+  CHECK(mapped({{"rx_pfc_ena_frames_pri0", 1},
+                {"rx_bytes", 70},
+                {"tx_bytes", 80},
+                {"rx_bytes_pri0", 70},
+                {"rx_bytes_pri1", 70},
+                {"tx_bytes_pri0", 80},
+                {"tx_bytes_pri1", 80}}) == Series{{"pfc_received_total/0", 1},
+                                                  {"receive_bytes_total", 70},
+                                                  {"transmit_bytes_total", 80}});
+}
+
 TEST_CASE("a statistic of all ones is not counted, so it has no series") {
   CHECK(mapped({{"rx_crc_errors_phy", UINT64_MAX},
                 {"link_xon_rx.nic", UINT64_MAX},
@@ -124,6 +136,8 @@ TEST_CASE("the captures of mlx5, bnxt_en, ice and ionic map to the common names"
   CHECK(mlx5.at("receive_bytes_total") == 2202570777997);
   CHECK(mlx5.at("priority_transmit_bytes_total/0") == 2662454044895);
   const Series bnxt = mapped(capture("ethtool-stats/bnxt_en.txt"));
+  CHECK(bnxt.at("receive_bytes_total") == 577687185962088);
+  CHECK(bnxt.at("transmit_bytes_total") == 770394433789550);
   CHECK(bnxt.at("receive_discards_total") == 49337);
   CHECK(bnxt.at("queue_discards_total") == 655430134);
   const Series ice = mapped(capture("ethtool-stats/ice.txt"));
@@ -133,10 +147,26 @@ TEST_CASE("the captures of mlx5, bnxt_en, ice and ionic map to the common names"
   CHECK(ionic.at("receive_bytes_total") == 75542062581996);
   CHECK(ionic.at("transmit_packets_total") == 95668494684);
 
-  for (const Series* series : {&mlx5, &bnxt, &ice, &ionic}) {
-    for (const char* name : {"crc_errors_total", "pause_received_total", "pause_sent_total",
-                             "receive_discards_total", "transmit_discards_total"}) {
-      CHECK(series->contains(name));
+  // The manual's table. Netlink has the blocks of mlx5 and ice, and mlx5's capture has PFC off.
+  const std::pair<std::vector<std::string>, std::string_view> rows[] = {
+      {{"receive_bytes_total", "transmit_bytes_total", "receive_packets_total",
+        "transmit_packets_total", "crc_errors_total", "pause_received_total", "pause_sent_total",
+        "receive_discards_total", "transmit_discards_total"},
+       "yyyy"},
+      {{"fec_bit_errors_total", "symbol_errors_total"}, "yynn"},
+      {{"fec_corrected_blocks_total", "fec_uncorrectable_blocks_total"}, "nynn"},
+      {{"pfc_received_total/3", "pfc_sent_total/3"}, "nyyn"},
+      {{"pfc_received_total", "pfc_sent_total"}, "nnny"},
+      {{"pfc_received_seconds_total/3", "pfc_sent_seconds_total/3"}, "nyny"},
+      {{"priority_receive_bytes_total/3", "priority_transmit_bytes_total/3"}, "ynnn"},
+  };
+  for (const auto& [names, expected] : rows) {
+    for (const std::string& name : names) {
+      std::string found;
+      for (const Series* series : {&mlx5, &bnxt, &ice, &ionic})
+        found += series->contains(name) ? 'y' : 'n';
+      CAPTURE(name);
+      CHECK(found == expected);
     }
   }
 }

@@ -53,15 +53,17 @@ StatisticMap::StatisticMap(std::span<const std::string_view> names, const Choice
       unique = fmt::format("{}#{}", name, times);
       if (times_seen.emplace(unique, 1).second) break;
     }
-    if (add_common(unique, index, choice)) continue;
+    if (add_common(unique, index, names, choice)) continue;
     if (matches_any(choice.vendor_patterns, name)) add_vendor(std::move(unique), index);
   }
 }
 
-bool StatisticMap::add_common(std::string_view name, size_t index, const Choice& choice) {
+bool StatisticMap::add_common(std::string_view name, size_t index,
+                              std::span<const std::string_view> names, const Choice& choice) {
   const StatisticName* row = find_row(kPhysicalLayerNames, name);
   if (row == nullptr && !choice.infiniband) row = find_row(kEthernetNames, name);
   if (row == nullptr) return false;
+  if (!row->beside.empty() && std::ranges::count(names, row->beside) == 0) return false;
   if (!choice.bit_errors && row->metric.name.find("_fec_bit_") != std::string_view::npos)
     return true;
 

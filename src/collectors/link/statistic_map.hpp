@@ -37,7 +37,8 @@ class StatisticMap {
     double per_unit = 1;
   };
 
-  bool add_common(std::string_view name, size_t index, const Choice& choice);
+  bool add_common(std::string_view name, size_t index, std::span<const std::string_view> names,
+                  const Choice& choice);
   void add_vendor(std::string label, size_t index);
 
   std::vector<Series> common_;

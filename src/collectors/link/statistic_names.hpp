@@ -13,9 +13,11 @@ struct StatisticName {
   std::string_view pattern;
   const Metric& metric;
   double per_unit = 1;
+  std::string_view beside;  // a name that the table must also have, where drivers differ in meaning
 };
 
 inline constexpr double kMicroseconds = 1e6;
+inline constexpr std::string_view kOfBnxtPort = "rx_pfc_ena_frames_pri0";
 
 // What holds below InfiniBand too. mlx5's IPoIB netdev also lists the names of the next table, but
 // no Ethernet MAC counts for them.
@@ -61,8 +63,10 @@ inline constexpr StatisticName kEthernetNames[] = {
     {"rx_prio#_pause_duration", metric("fabric_link_pfc_received_seconds_total"), kMicroseconds},
     {"tx_prio#_pause_duration", metric("fabric_link_pfc_sent_seconds_total"), kMicroseconds},
 
-    // bnxt_en. Its rx_bytes is the port's, but most drivers' is the host's share, so the bytes
-    // come from the standard statistics. Its cos# are queues, not priorities.
+    // bnxt_en. Its rx_bytes is the port's, but most drivers' is the host's share. Its cos# are
+    // queues, and its bytes_pri# only repeat the count of the queue that the priority is mapped to.
+    {"rx_bytes", metric("fabric_link_receive_bytes_total"), 1, kOfBnxtPort},
+    {"tx_bytes", metric("fabric_link_transmit_bytes_total"), 1, kOfBnxtPort},
     {"rx_good_frames", metric("fabric_link_receive_packets_total")},
     {"tx_good_frames", metric("fabric_link_transmit_packets_total")},
     {"rx_fcs_err_frames", metric("fabric_link_crc_errors_total")},
@@ -70,8 +74,6 @@ inline constexpr StatisticName kEthernetNames[] = {
     {"rx_stat_discard", metric("fabric_link_receive_discards_total")},
     {"tx_stat_discard", metric("fabric_link_transmit_discards_total")},
     {"rx_total_ring_discards", metric("fabric_link_queue_discards_total")},
-    {"rx_bytes_pri#", metric("fabric_link_priority_receive_bytes_total")},
-    {"tx_bytes_pri#", metric("fabric_link_priority_transmit_bytes_total")},
     {"rx_pause_frames", metric("fabric_link_pause_received_total")},
     {"tx_pause_frames", metric("fabric_link_pause_sent_total")},
     {"rx_pfc_ena_frames_pri#", metric("fabric_link_pfc_received_total")},
