@@ -121,15 +121,49 @@ TEST_CASE_METHOD(Server, "a bridge that claims nothing, or too little, does not 
 TEST_CASE_METHOD(Server, "a link that cannot be read has a reason and no number") {
   const auto [width, reason] = GENERATE(table<std::string, std::string>({
       {"63", "reads as all ones, so it has fallen off the bus; see dmesg"},
-      {"0", "shows no PCIe link, which is usual in a virtual machine"},
+      {"0", "its PCIe link is down; see dmesg, and reseat the adapter"},
+      {"16", "the kernel does not know its PCIe link's speed"},
       {"wide", R"(current_link_width: holds "wide", not a number)"},
   }));
-  tree.write(kAdapter, {{"current_link_speed", "Unknown"}, {"current_link_width", width}});
+  tree.write(
+      kAdapter,
+      {{"current_link_speed", "Unknown"}, {"current_link_width", width}, {"sriov_totalvfs", "8"}});
   collect();
   CHECK(last.problems == Problems{"mlx5_0: 0000:18:00.0: " + reason});
   CHECK_FALSE(has("link_lanes"));
   CHECK_FALSE(has("path_bandwidth_bytes_per_second"));
   CHECK(has("aer_errors_total", R"(severity="fatal")"));
+}
+
+TEST_CASE_METHOD(Server, "a link that is down is told from a virtual function in a guest") {
+  set_mode(kAdapter, "current", "Unknown", "0");
+  std::string reason = "usual for a virtual function in a guest";
+  SECTION("whose bridge has trained") {}
+  SECTION("whose bridge is QEMU's, and mirrors it") {
+    set_mode(kSlot, "current", "2.5", "0");
+    tree.write(kSlot, {{"vendor", "0x1b36"}});
+  }
+  SECTION("by a real bridge") {
+    set_mode(kSlot, "current", "2.5", "0");
+    reason = "its PCIe link is down";
+  }
+  SECTION("and from a function that claims no link") {
+    set_mode(kAdapter, "max", "Unknown", "0");
+    reason = "shows no PCIe link, which is usual in a virtual machine";
+  }
+  collect();
+  CHECK_THAT(last.problems.at(0), Catch::Contains(reason));
+}
+
+TEST_CASE_METHOD(Server, "the transceiver's sensor is left to the optics collector") {
+  const std::string label = GENERATE("Module0", "sensor64");
+  tree.write(kAdapter + "/hwmon/hwmon4", {{"temp1_input", "61000"},
+                                          {"temp1_label", "sensor0"},
+                                          {"temp2_input", "0"},
+                                          {"temp2_label", label}});
+  collect();
+  CHECK(value("temperature_celsius", R"(sensor="sensor0")") == 61);
+  CHECK_FALSE(has("temperature_celsius", "sensor=\"" + label + '"'));
 }
 
 TEST_CASE_METHOD(Server, "AER errors are the kernel's total, and causes appear once seen") {

@@ -40,6 +40,30 @@ Result<Mode> read_mode_at(const std::string& folder, const std::string& which) {
   return read_mode(TRY(sys::Directory::open(folder)), which).within(address_of(folder));
 }
 
+// A virtual function has its parent's maximum and never a current mode, and in a guest nothing says
+// that it is one. So a link is down only if the function can have VFs, or a real bridge agrees.
+Error why_untrained(const std::vector<std::string>& folders) {
+  constexpr std::string_view kQemu = "0x1b36";
+  const auto has_mode = [](const std::string& folder, const std::string& which) {
+    return read_mode_at(folder, which).value_or({}).bytes_per_second().has_value();
+  };
+  const auto text = [](const std::string& folder, const std::string& file) {
+    const auto directory = sys::Directory::open(folder);
+    return directory ? directory->text(file).value_or("") : "";
+  };
+  if (!has_mode(folders[0], "max")) {
+    return failure(Cause::unsupported, "shows no PCIe link, which is usual in a virtual machine");
+  }
+  const bool bridge_agrees = folders.size() > 1 && text(folders[1], "vendor") != kQemu &&
+                             has_mode(folders[1], "max") && !has_mode(folders[1], "current");
+  if (bridge_agrees || !text(folders[0], "sriov_totalvfs").empty()) {
+    return failure(Cause::failed, "its PCIe link is down; see dmesg, and reseat the adapter");
+  }
+  return failure(Cause::unsupported,
+                 "shows no trained PCIe link, which is usual for a virtual function in a guest; "
+                 "anywhere else the link is down");
+}
+
 // An emulated bridge can claim less than the real link below it trained to.
 template <class T>
 std::optional<T> best_of(std::optional<T> trained, std::optional<T> lower, std::optional<T> upper) {
@@ -82,9 +106,11 @@ Result<std::vector<Link>> read_links(const std::vector<std::string>& folders) {
     link.trained = TRY(read_mode_at(folders[lower], "current"));
     if (!link.trained.bytes_per_second()) {
       if (lower > 0) continue;
-      return failure(Cause::unsupported,
-                     "{}: shows no PCIe link, which is usual in a virtual machine",
-                     address_of(folders[lower]));
+      if (link.trained.lanes) {
+        return failure(Cause::unsupported, "{}: the kernel does not know its PCIe link's speed",
+                       address_of(folders[0]));
+      }
+      return why_untrained(folders).within(address_of(folders[0]));
     }
     link.lower_max = TRY(read_mode_at(folders[lower], "max"));
     if (lower + 1 < folders.size()) {

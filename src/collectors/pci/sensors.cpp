@@ -15,15 +15,26 @@ std::vector<sys::Directory::Entry> entries_of(const sys::Directory& parent,
   return folder ? folder->list().value_or({}) : std::vector<sys::Directory::Entry>();
 }
 
+// mlx5 lists the transceiver's sensor too, which is the optics collector's, and reads 0 once the
+// module is out. Firmware names it; where it does not, the driver gives its index, from 64 up.
+bool is_of_module(std::string_view label) {
+  constexpr std::string_view kUnnamed = "sensor";
+  if (label.starts_with(kUnnamed)) return parse_count(label.substr(kUnnamed.size())) >= 64U;
+  return lower_case(label).starts_with("module");
+}
+
 std::vector<std::string> list_stems(const sys::Directory& function) {
   constexpr std::string_view kInput = "_input";
   std::vector<std::string> stems;
   for (const auto& chip : entries_of(function, "hwmon")) {
     for (const auto& [name, inode] : entries_of(function, "hwmon/" + chip.name)) {
-      if (name.starts_with("temp") && name.ends_with(kInput) && stems.size() < kMaxSensors) {
-        stems.push_back(
-            fmt::format("hwmon/{}/{}", chip.name, name.substr(0, name.size() - kInput.size())));
+      if (!name.starts_with("temp") || !name.ends_with(kInput) || stems.size() == kMaxSensors) {
+        continue;
       }
+      std::string stem =
+          fmt::format("hwmon/{}/{}", chip.name, name.substr(0, name.size() - kInput.size()));
+      if (!is_of_module(function.text(stem + "_label").value_or("")))
+        stems.push_back(std::move(stem));
     }
   }
   return stems;
