@@ -123,7 +123,7 @@ struct Budgeted : Node {
   Steps spend(Duration each, size_t steps = 4) {
     batch.clear();
     Steps taken;
-    budget.spend(context(), batch, steps, [&](size_t step) {
+    budget.spend_in_turn(context(), batch, steps, [&](size_t step) {
       taken.push_back(step);
       time.advance(each);
     });
@@ -150,17 +150,37 @@ TEST_CASE_METHOD(Budgeted, "a pass that runs out of time goes on with the next p
   CHECK(budget.spent() == 204ms);
 }
 
-TEST_CASE_METHOD(Budgeted, "the first pass reads every port, however long that takes") {
-  CHECK(spend(100ms) == Steps{0, 1, 2, 3});
-  CHECK(passes_sat_out() == 3);
+TEST_CASE_METHOD(Budgeted, "the first pass reads every port, and owes nothing for it") {
+  CHECK(spend(1s) == Steps{0, 1, 2, 3});
+  CHECK(passes_sat_out() == 0);
 }
 
-TEST_CASE_METHOD(Budgeted, "a slow call is paid for by the passes after it, up to a limit") {
+TEST_CASE_METHOD(Budgeted, "one long wait for the lock costs one pass, each time") {
   spend(0ms);
-  CHECK(spend(1s) == Steps{0});
-  CHECK(passes_sat_out() == 9);
-  CHECK(spend(1h) == Steps{0});
-  CHECK(passes_sat_out() == 60);
+  for (int waits = 0; waits < 2; ++waits) {
+    CHECK(spend(1h).size() == 1);
+    CHECK(passes_sat_out() == 1);
+  }
+}
+
+TEST_CASE_METHOD(Budgeted, "calls that stay slow are paid for in full, up to a limit") {
+  const auto [each, owed] = GENERATE(table<Duration, int>({{1s, 9}, {1h, 60}}));
+  spend(0ms);
+  CHECK(spend(each) == Steps{0});
+  CHECK(spend(each).empty());
+  CHECK(spend(each) == Steps{1});
+  CHECK(passes_sat_out() == owed);
+}
+
+TEST_CASE_METHOD(Budgeted, "steps that are sorted anew for each pass are taken from the first") {
+  Steps taken;
+  for (int pass = 0; pass < 3; ++pass) {
+    budget.spend(context(), batch, 2, [&](size_t step) {
+      taken.push_back(step);
+      time.advance(100ms);
+    });
+  }
+  CHECK(taken == Steps{0, 1, 0, 0});
 }
 
 TEST_CASE_METHOD(Budgeted, "the turn stays among the ports when some of them go") {

@@ -7,7 +7,7 @@
 #include "collectors/link/port_cache.hpp"
 #include "collectors/lock_budget.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
-#include "inventory/netdevs.hpp"
+#include "collectors/netdevs_to_ask.hpp"
 
 namespace fabricscope::link {
 namespace {
@@ -15,19 +15,14 @@ namespace {
 class LinkType final : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
-    TRY(require_live_netdevs(context.inventory));
-    follow(covered_netdevs(context, batch));
-    if (links_.empty()) {
-      return failure(Cause::unsupported, "no RDMA port has a netdev; {} can name others",
-                     kIncludeNetdevs.key);
-    }
+    follow(TRY(netdevs_to_ask(context, batch)));
     if (!drivers_) drivers_ = TRY(Drivers::open());
 
     const Settings& settings = context.settings;
     const Pace pace{context.clock, settings.get(kInterval), settings.get(kSettingsInterval),
                     settings.get(kLockBudget)};
     const TextList patterns = settings.get(kStatistics);
-    budget_.spend(context, batch, links_.size() * kTopics.size(), [&](size_t step) {
+    budget_.spend_in_turn(context, batch, links_.size() * kTopics.size(), [&](size_t step) {
       refresh(context, links_[step / kTopics.size()], static_cast<Topic>(step % kTopics.size()),
               pace, patterns);
     });
