@@ -14,9 +14,15 @@ constexpr size_t kPagesPerBank = 256;
 constexpr size_t kMostBanks = 4;
 constexpr std::string_view kCure = "make the dump with `ethtool -m DEV hex on`";
 
+// What a line with `ethtool -m` asks for.
+struct Command {
+  std::string netdev;          // empty where a placeholder stands for it
+  std::optional<PageId> page;  // without one, the offsets are linear
+};
+
 // The output of one command.
 struct Block {
-  std::optional<PageId> page;  // if the command named one; else the offsets are linear
+  Command command;
   size_t line = 0;
   size_t offset = 0;
   std::vector<uint8_t> bytes;
@@ -55,14 +61,30 @@ Result<void> check_one_module(const Memory& before, const Memory& after, size_t 
                  line);
 }
 
+// Most pages do not say which module they are from.
+Result<void> check_one_netdev(const std::vector<Block>& blocks) {
+  std::string_view first;
+  for (const Block& block : blocks) {
+    const std::string_view netdev = block.command.netdev;
+    if (first.empty()) first = netdev;
+    if (netdev.empty() || netdev == first) continue;
+    return failure(Cause::malformed,
+                   "line {}: these bytes are from {}, and those above from {}; keep one module in "
+                   "a file",
+                   block.line, printable(netdev.substr(0, 20)), printable(first.substr(0, 20)));
+  }
+  return {};
+}
+
 Result<Memory> assemble(const std::vector<Block>& blocks) {
+  TRY(check_one_netdev(blocks));
   Memory memory;
   for (const Block& block : blocks) {
     const Memory before = memory;
     for (size_t offset = block.offset; const uint8_t& value : block.bytes) {
       const auto standard = identify(memory.page(kBasePage).byte(0));
-      const auto place = block.page ? place_of(offset, *block.page)
-                                    : place_of(offset, standard && *standard == &kSff8472);
+      const auto place = block.command.page ? place_of(offset, *block.command.page)
+                                            : place_of(offset, standard && *standard == &kSff8472);
       if (place) memory.store(place->page, place->offset, {&value, 1});
       ++offset;
     }
@@ -142,6 +164,26 @@ std::optional<PageId> page_named(const std::vector<std::string>& words) {
   return page;
 }
 
+// Nothing for prose, such as "here is what ethtool -m printed:". In a command, one of ethtool's
+// arguments follows the netdev, or the line ends with something like a netdev's name.
+std::optional<Command> command_in(const std::vector<std::string>& words) {
+  constexpr std::string_view kOptions[] = {"-m", "--module-info", "--dump-module-eeprom"};
+  constexpr std::string_view kArguments[] = {"hex",  "raw",  "offset", "length",
+                                             "page", "bank", "i2c"};
+  const auto program =
+      std::ranges::find_if(words, [](auto& it) { return it.ends_with("ethtool"); });
+  const auto option =
+      std::find_first_of(program, words.end(), std::begin(kOptions), std::end(kOptions));
+  if (words.end() - option < 2) return std::nullopt;
+
+  const std::string& netdev = option[1];
+  const bool is_command = words.end() - option > 2 ? std::ranges::count(kArguments, option[2]) > 0
+                                                   : netdev.back() >= '0' && netdev.back() <= '9';
+  if (!is_command) return std::nullopt;
+  const bool is_placeholder = netdev == "dev" || netdev.starts_with('$');
+  return Command{is_placeholder ? "" : netdev, page_named({option, words.end()})};
+}
+
 class HexReader {
  public:
   Result<void> read_line(std::string_view line, size_t number) {
@@ -149,8 +191,8 @@ class HexReader {
     const auto first_row =
         std::ranges::find_if(words, [](auto& word) { return row_offset(word).has_value(); });
     const std::vector<std::string> preamble(words.begin(), first_row);
+    if (auto command = command_in(preamble)) command_ = *std::move(command);
     for (const std::string& word : preamble) {
-      if (word.ends_with("ethtool")) named_page_ = page_named(preamble);
       if (word.ends_with("ethtool") || word == "values") new_block_ = true;
     }
     for (auto word = first_row; word != words.end(); ++word) {
@@ -165,7 +207,7 @@ class HexReader {
  private:
   Result<void> begin_row(size_t offset, size_t line) {
     if (std::exchange(new_block_, false)) {
-      blocks_.push_back({std::exchange(named_page_, std::nullopt), line, offset, {}});
+      blocks_.push_back({std::exchange(command_, {}), line, offset, {}});
     }
     const size_t expected = blocks_.back().offset + blocks_.back().bytes.size();
     if (offset == expected) return {};
@@ -185,7 +227,7 @@ class HexReader {
   }
 
   std::vector<Block> blocks_;
-  std::optional<PageId> named_page_;
+  Command command_;
   bool new_block_ = true;
 };
 
