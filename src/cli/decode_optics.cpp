@@ -32,6 +32,7 @@ Result<std::string> explain(std::string_view file, bool json) {
   const Memory memory = TRY(read_dump(file));
   const Module module = TRY(decode_module(memory));
   std::vector<std::string> notes = module.defects;
+  if (const auto note = note_on_margins(module)) notes.push_back(*note);
   for (const PageId page : missing_pages(memory)) notes.push_back(how_to_add(page));
   return json ? optics_json(module, notes) : optics_text(module, notes, wants_colour());
 }

@@ -32,10 +32,10 @@ Json lanes_of(const Module& module) {
     json["bias_amperes"] = or_null(lane.bias_amperes);
     json["tx_power_watts"] = or_null(lane.tx_power_watts);
     json["tx_power_dbm"] = dbm_of(lane.tx_power_watts);
-    json["tx_margin_db"] = or_null(margin_db(lane.tx_power_watts, module.thresholds.tx_power));
+    json["tx_margin_db"] = or_null(margin_db(module, lane, eeprom::Direction::transmit));
     json["rx_power_watts"] = or_null(lane.rx_power_watts);
     json["rx_power_dbm"] = dbm_of(lane.rx_power_watts);
-    json["rx_margin_db"] = or_null(margin_db(lane.rx_power_watts, module.thresholds.rx_power));
+    json["rx_margin_db"] = or_null(margin_db(module, lane, eeprom::Direction::receive));
   }
   return lanes;
 }

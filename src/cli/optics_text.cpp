@@ -116,14 +116,17 @@ std::string lanes_of(const Module& module, bool colour) {
   Table table(
       {">LANE", "STATE", ">BIAS mA", ">TX dBm", ">TX MARGIN", ">RX dBm", ">RX MARGIN", "BEYOND"});
   for (const Lane& lane : module.lanes) {
+    const auto if_lit = [&](Direction direction, const Thresholds& limits) {
+      return should_have_light(lane, direction) ? limits : Thresholds{};
+    };
     Judge judge;
-    table.add({std::to_string(lane.number), spoken(name_of(lane.state)),
-               judge(kBias, lane.bias_amperes, thresholds.bias),
-               judge(kTxPower, lane.tx_power_watts, thresholds.tx_power),
-               shown("{:.2f}", margin_db(lane.tx_power_watts, thresholds.tx_power)),
-               judge(kRxPower, lane.rx_power_watts, thresholds.rx_power),
-               shown("{:.2f}", margin_db(lane.rx_power_watts, thresholds.rx_power)),
-               judge.verdict()});
+    table.add(
+        {std::to_string(lane.number), spoken(name_of(lane.state)),
+         judge(kBias, lane.bias_amperes, if_lit(Direction::transmit, thresholds.bias)),
+         judge(kTxPower, lane.tx_power_watts, if_lit(Direction::transmit, thresholds.tx_power)),
+         shown("{:.2f}", margin_db(module, lane, Direction::transmit)),
+         judge(kRxPower, lane.rx_power_watts, if_lit(Direction::receive, thresholds.rx_power)),
+         shown("{:.2f}", margin_db(module, lane, Direction::receive)), judge.verdict()});
   }
   return '\n' + table.render(colour);
 }

@@ -8,6 +8,7 @@ import pytest
 import eeprom_images as images
 from eeprom_images import at, milliwatts
 from harness import REPOSITORY, promtool_remarks
+from lab import wait_until
 from lab_daemon import LabDaemon, command, one_pass, status
 from page import Page
 
@@ -142,7 +143,7 @@ def test_latched_flags_are_never_read_and_constant_pages_once(
 
     for number, offsets in latched.items():
         assert nic.cage.bytes_read(page=number).isdisjoint(offsets)
-    pages = [read.page for read in nic.cage.reads()]
+    pages = [read.page for read in nic.cage.reads() if read.offset == 128]
     reachable = [number for number in once if access == "paged" or number <= 3]
     assert [pages.count(number) for number in reachable] == [1] * len(reachable)
     assert sum(read.offset == 0 for read in nic.cage.reads()) > 3
@@ -154,7 +155,7 @@ def test_between_intervals_only_a_carrier_change_has_the_module_read(lab, nic):
     nic.cage.insert(images.qsfp28("Q0002").put(at(3, 178), milliwatts(0.005)))
     page = daemon.scrape_after_passes(3, "optics")
     assert serial(page) == ["Q0001"]
-    assert page.value(REQUESTS) == nic.requests()["module_page"] == 8
+    assert page.value(REQUESTS) == nic.requests()["module_page"] == 12
 
     nic.set_carrier(False)
     nic.set_carrier(True)
@@ -261,6 +262,26 @@ def test_slow_drivers_are_read_in_turn_and_none_is_starved(lab, make_nic):
             lambda page: page.value(RX_POWER, netdev=nic.name, lane=1) == 2e-4, nic.name
         )
     assert daemon.scrape().value("fabric_optics_budget_exhausted_total") > 0
+
+
+def test_the_module_that_has_waited_longest_is_read_first(lab, make_nic):
+    nics = [make_nic(f"rail{number}") for number in range(4)]
+    for nic in nics:
+        nic.cage.insert(images.qsfp28())
+        nic.delay("module_page", 0.035)
+    # A pass affords one module, which is not due on the next pass, but on the one after.
+    LabDaemon(lab, *OFTEN, "--set=optics.interval=700ms", "--set=optics.lock_budget=100ms")
+
+    def readings():
+        return [(nic.requests()["module_page"] - 12) // 3 for nic in nics]
+
+    wait_until(lambda: max(readings()) >= 4, "four further readings of one module")
+    assert min(readings()) >= 3
+
+
+def test_without_a_netdev_optics_is_unsupported_as_link_is(lab):
+    flags = ("--collectors=link,optics", "--set=netdevs.exclude=*")
+    assert lab.attempt(command("metrics", *flags)).stderr.count("no RDMA port has a netdev") == 2
 
 
 def test_the_shipped_unit_may_read_modules_either_way(systemd_lab, service, make_nic):

@@ -74,6 +74,22 @@ def test_nonsense_thresholds_raise_no_alarm(decode, decoded):
     assert decoded(image)["worst_rx_margin"] is None
 
 
+def test_a_lane_that_is_switched_off_has_no_margin_and_no_alarm(decode, decoded):
+    image = images.qsfp_dd().put(at(0x11, 128), [0x11] * 4).put(at(0x11, 154), bytes(48))
+    text = decode(image).stdout
+    assert "deactivated" in text and not re.search("low alarm|MARGIN|BEYOND", text)
+    lanes = decoded(image)["lanes"]
+    assert [(lane["tx_margin_db"], lane["rx_margin_db"]) for lane in lanes] == [(None, None)] * 4
+
+
+@pytest.mark.parametrize("name", ["Cmis200G", "Cmis400GLr4", "Cmis2x400GFr4"])
+def test_a_real_modules_placeholder_for_an_alarm_gives_no_margin(decoded, shared_data, name):
+    folder = shared_data / "eeprom" / name
+    module = decoded(images.from_pages(folder))
+    assert module["worst_rx_margin"] is None and module["worst_tx_margin"]
+    assert "receive power is a placeholder" in " ".join(module["notes"])
+
+
 def test_passive_copper_has_an_identity_and_no_readings(decoded):
     cable = decoded(images.passive_copper())
     assert (cable["serial"], cable["media"]) == ("D0001", "passive_copper")

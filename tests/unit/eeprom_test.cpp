@@ -218,8 +218,35 @@ TEST_CASE("nonsense thresholds give no margin and no alarm") {
   CHECK(worst_margin(module, Direction::transmit));
 }
 
-TEST_CASE("a low alarm of 0 W gives no infinite margin") {
-  CHECK(!worst_margin(decoded(qsfp28().words(at(3, 178), {0})), Direction::receive));
+TEST_CASE("a low alarm at the end of the monitor's range gives a note and no margin") {
+  const Module module = decoded(qsfp28().words(at(3, 178), {GENERATE(0, 1)}));
+  CHECK(!worst_margin(module, Direction::receive));
+  CHECK_THAT(note_on_margins(module).value(), Contains("receive power is a placeholder"));
+  CHECK(worst_margin(decoded(qsfp28().words(at(3, 178), {2})), Direction::receive));
+}
+
+TEST_CASE("a module that is pulled in the middle of its lanes gives a note and none of them") {
+  const auto [image, first, last, page] = GENERATE(table<Image, size_t, size_t, std::string>(
+      {{osfp(), at(0x11, 128), at(0x11, 212), "page 11h"}, {qsfp28(), 22, 85, "page 00h"}}));
+  for (size_t from = first; from <= last; ++from) {
+    CAPTURE(from);
+    const Module module = decoded(Image(image).put(from, std::string(128 - from % 128, '\xFF')));
+    CHECK(module.lanes.empty());
+    CHECK(module.flags.empty());
+    CHECK_THAT(module.defects.at(0), Contains(page + " is blank or ends blank"));
+  }
+  CHECK(decoded(osfp().words(at(0x11, 200), {0xFFFF})).lanes.at(7).rx_power_watts == 6.5535e-3);
+}
+
+TEST_CASE("pages that are blank are named, and the lower page's readings kept") {
+  const char padding = GENERATE('\x00', '\xFF');
+  const Module module = decoded(osfp().put(at(1, 128), std::string(size_t{0x11} * 128, padding)));
+  CHECK(module.temperature_celsius == 55);
+  CHECK(module.lanes.empty());
+  CHECK_THAT(module.defects.at(0), Contains("page 01h is blank"));
+  CHECK_THAT(module.defects.back(), Contains("page 11h is blank"));
+  CHECK_THAT(decoded(qsfp28().put(at(3, 128), std::string(128, '\xFF'))).defects.at(0),
+             Contains("page 03h is blank"));
 }
 
 TEST_CASE("what is no module's memory is refused with the reason") {
@@ -256,6 +283,23 @@ TEST_CASE("a page in hex is placed by the command above it") {
   CHECK(module->lanes.at(7).rx_power_watts == 0.8e-3);
 }
 
+TEST_CASE("pages are of one netdev, and prose about ethtool is no command") {
+  const std::string bytes = osfp().bytes;
+  const auto ticket = [&](std::string_view netdev, std::string_view prose) {
+    return fmt::format("$ ethtool -m eth0\n{}$ ethtool -m {} hex on page 0x11 offset 128\n{}\n{}",
+                       hex(bytes.substr(0, 640)), netdev, prose,
+                       hex(bytes.substr(at(0x11, 128)), 128));
+  };
+  CHECK_THAT(complaint(ticket("eth1", "")), Contains("from eth1, and those above from eth0"));
+  CHECK(complaint(ticket("DEV", "")).empty());
+
+  const auto module = decode(
+      ticket("eth0", GENERATE("Here is what ethtool printed:", "the ethtool -m output",
+                              "ethtool -m eth0 gave this, see page 2", "from ethtool -m eth0:")));
+  REQUIRE(module);
+  CHECK(module->lanes.size() == 8);
+}
+
 // The first thing about `module` that no bytes may bring about.
 std::string_view broken_promise(const Module& module) {
   const auto is_amount = [](std::optional<double> value) {
@@ -268,7 +312,7 @@ std::string_view broken_promise(const Module& module) {
         !is_amount(lane.rx_power_watts)) {
       return "a lane's reading is no amount";
     }
-    if (!std::isfinite(margin_db(lane.rx_power_watts, module.thresholds.rx_power).value_or(0))) {
+    if (!std::isfinite(margin_db(module, lane, Direction::receive).value_or(0))) {
       return "an infinite margin";
     }
   }

@@ -31,12 +31,17 @@ struct Bench {
     requests.push_back(range);
     const size_t offset = linear_offset(range);
     if (offset >= module.bytes.size()) return system_failure(module.bytes.empty() ? EIO : EINVAL);
-    const std::string bytes = module.bytes.substr(offset, range.length);
+    std::string bytes = module.bytes.substr(offset, range.length);
+    // ice_get_module_eeprom, in Linux 6.12.
+    if (as_ice && range.page.number != 0 && bytes.size() > 8 && (bytes[2] & 4) != 0) {
+      std::fill(bytes.begin() + 8, bytes.end(), 0);
+    }
     return std::vector<uint8_t>(bytes.begin(), bytes.end());
   }
 
   Image module;
   Image successor;
+  bool as_ice = false;
   std::optional<size_t> swap_after;
   std::vector<Range> requests;
   optics::ModuleReader reader;
@@ -101,7 +106,7 @@ TEST_CASE("the bytes that the reader asks for give the same series as a whole du
 TEST_CASE("a module costs the requests that the manual lists") {
   const auto [image, first, later] =
       GENERATE(table<Image, size_t, size_t>({{sfp(), 7, 3},
-                                             {qsfp28(), 8, 3},
+                                             {qsfp28(), 12, 3},
                                              {osfp(), 12, 6},
                                              {osfp_with_vdm(), 17, 8},
                                              {osfp().put(2, {0x80}), 6, 2}}));
@@ -171,6 +176,42 @@ TEST_CASE("a page that the driver refuses is named, asked for ever less, and use
   const auto reading = bench.read();
   CHECK(reading->module.lanes.size() == 8);
   CHECK(reading->gaps.empty());
+}
+
+TEST_CASE("thresholds come whole through ice, which takes their third byte for the flat bit") {
+  Bench bench(qsfp28().words(at(3, 130), {-10 * 256}));  // 0xF6, with bit 2
+  bench.as_ice = true;
+  const auto thresholds = bench.read()->module.thresholds;
+  CHECK(thresholds.temperature.low_alarm == -10);
+  CHECK(thresholds.rx_power.low_alarm == 5e-5);
+  CHECK(thresholds.tx_power.low_alarm == 7e-5);
+}
+
+TEST_CASE("a CMIS module behind ionic, which logs each request, is asked ever less") {
+  const Image image = GENERATE(osfp(), osfp().put(2, {0x80}));
+  Bench bench({image.bytes.substr(0, 256)});
+  for (const Duration rest : {1min, 2min, 4min, 8min, 10min, 10min}) {
+    CHECK(bench.read()->rest == rest);
+  }
+  bench.module = osfp().put(166, "O0002");
+  CHECK(bench.read()->rest == 0s);
+}
+
+TEST_CASE("ice's refusal of a CMIS module is not called an empty cage outright") {
+  const auto reading = optics::ModuleReader().read(
+      [](const Range&) -> Result<std::vector<uint8_t>> { return system_failure(EINVAL); }, {}, 30s);
+  CHECK_THAT(reading.error().message, Contains("or the driver cannot read this kind"));
+}
+
+TEST_CASE("a placeholder for a low alarm gives no margin, and a reason that is no fault") {
+  const Image image = qsfp28().words(at(3, 178), {1});
+  Batch batch;
+  optics::add_module(*decode_module(*eeprom::read_dump(image.bytes)), {"mlx5_0", "1", "rail0"},
+                     batch);
+  CHECK(!series_of(batch).contains(key("receive_margin_decibels")));
+  CHECK(series_of(batch).contains(key("transmit_margin_decibels")));
+  CHECK_THAT(problems_of(batch).at(0), Contains("low alarm for receive power is a placeholder"));
+  CHECK(batch.problems().front().cause == Cause::unsupported);
 }
 
 TEST_CASE("pages that were read before a module was ready are read again") {

@@ -4,12 +4,12 @@
 
 #include "collectors/lock_budget.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
+#include "collectors/netdevs_to_ask.hpp"
 #include "collectors/optics/driver.hpp"
 #include "collectors/optics/metrics.hpp"
 #include "collectors/optics/reader.hpp"
 #include "collectors/optics/samples.hpp"
 #include "fabricscope/text.hpp"
-#include "inventory/netdevs.hpp"
 #include "sys/directory.hpp"
 
 namespace fabricscope::optics {
@@ -20,6 +20,7 @@ class Cage {
   explicit Cage(Netdev netdev) : netdev_(std::move(netdev)) {}
 
   const Netdev& netdev() const { return netdev_; }
+  Instant read_at() const { return read_at_; }
 
   // A change of carrier is when a module may have been swapped, and when its readings matter most.
   // This file costs neither the lock nor the firmware anything.
@@ -29,11 +30,12 @@ class Cage {
     if (std::exchange(carrier_changes_, changes) == changes) return;
     disturbed_ = true;
     // A module that was read while it was being pushed in gets another chance.
-    if (reading_ && reading_->module.checksums_valid == false) reader_ = {};
+    if (reading_ && !reading_->module.defects.empty()) reader_ = {};
   }
 
   bool is_due(Instant now, Duration interval) const {
-    return disturbed_ || (reading_ ? now - read_at_ >= interval : backoff_.due(now));
+    if (disturbed_) return true;
+    return reading_ ? now - read_at_ >= std::max(interval, reading_->rest) : backoff_.due(now);
   }
 
   void read(Driver& driver, Instant now, Duration interval) {
@@ -55,7 +57,7 @@ class Cage {
       batch.report(error.within(printable(netdev_.name)));
     };
     if (backoff_.error()) report(*backoff_.error());
-    if (!reading_ || !is_fresh(read_at_, now, interval)) return;
+    if (!reading_ || !is_fresh(read_at_, now, std::max(interval, reading_->rest))) return;
     add_module(reading_->module, {netdev_.device, netdev_.port, netdev_.name}, batch);
     std::ranges::for_each(reading_->gaps, report);
   }
@@ -73,9 +75,8 @@ class Cage {
 class Optics : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
-    TRY(require_live_netdevs(context.inventory));
+    std::vector<Netdev> netdevs = TRY(netdevs_to_ask(context, batch));
     if (!driver_) driver_.emplace(TRY(sys::Ethtool::open()));
-    std::vector<Netdev> netdevs = covered_netdevs(context, batch);
     std::erase_if(netdevs, [&](const Netdev& it) { return mlxlink::takes_over(context, it); });
     follow(netdevs);
 
@@ -86,6 +87,7 @@ class Optics : public Collector {
       cage.watch_carrier();
       if (cage.is_due(now, interval)) due.push_back(&cage);
     }
+    std::ranges::stable_sort(due, {}, &Cage::read_at);
     budget_.spend(context, batch, due.size(),
                   [&](size_t step) { due[step]->read(*driver_, now, interval); });
 

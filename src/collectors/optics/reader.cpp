@@ -1,7 +1,10 @@
 #include "collectors/optics/reader.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <set>
+
+#include "formats/eeprom/cmis_paths.hpp"
 
 namespace fabricscope::optics {
 namespace {
@@ -21,10 +24,20 @@ Error went_silent(const Error& error) {
                  error.message);
 }
 
-// Drivers have no common way to say that a cage is empty: mlx5's is EIO, and bnxt's EINVAL.
+bool is_refusal(const Error& error) {
+  return error.code == EINVAL || error.cause == Cause::unsupported;
+}
+
+// Drivers have no common way to say that a cage is empty: mlx5's is EIO, and bnxt's EINVAL. But
+// EINVAL is also what ice says of any CMIS module.
 Result<std::vector<uint8_t>> fetch_head(const Fetch& fetch) {
   auto head = fetch(kHead);
   if (head || head.error().code == EBUSY) return head;
+  if (head.error().code == EINVAL) {
+    return failure(Cause::missing,
+                   "its driver finds no module that it knows; the cage is empty, or the driver "
+                   "cannot read this kind, as ice cannot read CMIS");
+  }
   switch (head.error().cause) {
     case Cause::denied:
       return failure(Cause::denied, "permission denied; reading a module needs CAP_NET_ADMIN");
@@ -67,7 +80,9 @@ class ModuleReader::Visit {
     TRY(check_label());
 
     if (standard_.is_ready(memory_)) known_.constant = std::move(constant);
-    return Reading{TRY(decode_module(memory_)), gaps()};
+    const Duration longer = std::min(2 * std::max(known_.rest, interval_), Backoff::kLongest);
+    known_.rest = has_little_to_tell() ? longer : Duration::zero();
+    return Reading{TRY(decode_module(memory_)), gaps(), known_.rest};
   }
 
  private:
@@ -101,16 +116,24 @@ class ModuleReader::Visit {
     return {};
   }
 
+  // ionic puts a line in the kernel's log for each request to a CMIS module. It shows by refusing
+  // page 01h, unless the module is a cable that has no such page, and no readings either.
+  bool has_little_to_tell() const {
+    constexpr eeprom::PageId kPage = eeprom::cmis::kAdvertising;
+    return standard_.live_ranges(memory_).empty() ||
+           (lacking_.contains(kPage) && is_refusal(*known_.failing.at(kPage).error()));
+  }
+
   std::vector<Error> gaps() {
     std::erase_if(known_.failing, [&](const auto& page) { return !lacking_.contains(page.first); });
     std::vector<Error> errors;
     for (const auto& [page, backoff] : known_.failing) {
       const Error& error = *backoff.error();
-      const bool refused = error.code == EINVAL || error.cause == Cause::unsupported;
-      errors.push_back(refused ? failure(Cause::unsupported,
-                                         "its driver does not read {}; what that holds is left out",
-                                         name_of(page))
-                               : error.within(name_of(page)));
+      errors.push_back(is_refusal(error)
+                           ? failure(Cause::unsupported,
+                                     "its driver does not read {}; what that holds is left out",
+                                     name_of(page))
+                           : error.within(name_of(page)));
     }
     return errors;
   }

@@ -16,6 +16,7 @@ using Fetch = std::function<Result<std::vector<uint8_t>>(const eeprom::Range& ra
 struct Reading {
   eeprom::Module module;
   std::vector<Error> gaps;  // the pages that it had to do without
+  Duration rest{};          // how long to leave the module alone, if longer than the interval
 };
 
 // A reading takes several requests, and a hand can pull the module between any two. So each begins
@@ -32,6 +33,7 @@ class ModuleReader {
     std::vector<uint8_t> label;
     eeprom::Memory constant;
     std::map<eeprom::PageId, Backoff> failing;
+    Duration rest{};
   };
   class Visit;
 

@@ -20,10 +20,11 @@ void add_identity(const Module& module, const Place& place, Batch& batch) {
              name_of(module.media), module.interface},
             1);
   batch.add(metric("fabric_optics_checksum_valid"), {device, port, netdev}, module.checksums_valid);
-  for (const std::string& defect : module.defects) {
-    batch.report(
-        failure(Cause::malformed, "{}: {}", printable(netdev.empty() ? device : netdev), defect));
-  }
+  const auto report = [&](Cause cause, const std::string& phrase) {
+    batch.report(failure(cause, "{}: {}", printable(netdev.empty() ? device : netdev), phrase));
+  };
+  for (const std::string& defect : module.defects) report(Cause::malformed, defect);
+  if (const auto note = note_on_margins(module)) report(Cause::unsupported, *note);
 }
 
 void add_readings(const Module& module, const Place& place, Batch& batch) {

@@ -160,8 +160,7 @@ LaneState state_of(const Page& status, const DataPath& path) {
 void read_lanes(const Memory& memory, const DataPath& path, Module& module) {
   const Page& status = memory.page(lane_status(path.bank));
   const Page& advertising = memory.page(kAdvertising);
-  // A real page has a state for each lane, so one of zeros is only a dump's padding.
-  if (!status.holds(kTxPower, kLaneMonitorBytes) || status.is_all(0, kHalfPage, kHalfPage)) return;
+  if (!status.holds(kTxPower, kLaneMonitorBytes)) return;
 
   for (int index = path.media.first; index < path.media.end(); ++index) {
     Lane& lane = module.lanes.emplace_back();
@@ -200,7 +199,29 @@ void read_lane_flags(const Memory& memory, const DataPath& path, Module& module)
   }
 }
 
-void decode(const Memory& memory, Module& module) {
+// Without the pages that are padding, or that the module was pulled in the middle of.
+Memory without_blank_pages(Memory memory, Module& module) {
+  if (!is_paged(memory)) return memory;
+  // `tail` is never all ones in a page that was read to its end.
+  const auto drop_if_blank = [&](const Range& tail) {
+    const Page& page = memory.page(tail.page);
+    // A cable may have no thresholds, but every module advertises, and every lane has a state.
+    const bool padding = tail.page != kThresholdPage && page.is_all(0, kHalfPage, kHalfPage);
+    if (!memory.has(tail) || (page.holds(tail.offset, tail.length) && !padding)) return;
+    note_blank(tail.page, module);
+    memory.forget(tail.page);
+  };
+  drop_if_blank({kAdvertising, kLaneMonitorsOffered, 2 * kHalfPage - kLaneMonitorsOffered});
+  drop_if_blank({kThresholdPage, kHalfPage, kHalfPage});
+  // A monitor can saturate at all ones, but lane 7 cannot be in a data path that starts at lane 8.
+  for (uint8_t bank = 0; bank < bank_count(memory); ++bank) {
+    drop_if_blank({lane_status(bank), kEndOfActiveControls - 2, 2});
+  }
+  return memory;
+}
+
+void decode(const Memory& as_read, Module& module) {
+  const Memory memory = without_blank_pages(as_read, module);
   const Page& base = memory.page(kBasePage);
   read_identity(base,
                 {.vendor = 129,

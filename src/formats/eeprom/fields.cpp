@@ -61,6 +61,12 @@ void verify_checksum(const Memory& memory, PageId id, size_t first, size_t sum, 
       "the checksum at byte {} of {} is wrong; the readings are kept", sum, name_of(id)));
 }
 
+void note_blank(PageId page, Module& module) {
+  module.defects.push_back(
+      fmt::format("{} is blank or ends blank, as when a module is pulled; its values are left out",
+                  name_of(page)));
+}
+
 void raise_flag(std::string_view name, int lane, Module& module) {
   auto flag = std::ranges::find(module.flags, name, &Flag::name);
   if (flag == module.flags.end()) flag = module.flags.insert(flag, {std::string(name), {}});

@@ -51,6 +51,9 @@ void read_module_monitors(const Page& page, size_t temperature, size_t voltage, 
 // Byte `sum` should be the low byte of the sum of those from `first` up to it.
 void verify_checksum(const Memory& memory, PageId id, size_t first, size_t sum, Module& module);
 
+// For a page that is all zeros, or ends in the ones that the bus gives once the module is out.
+void note_blank(PageId page, Module& module);
+
 // Lane 0 is the module as a whole.
 void raise_flag(std::string_view name, int lane, Module& module);
 // Raises "tx_power_low_alarm" and its kin, for each of kLevels that `is_raised` by its index.

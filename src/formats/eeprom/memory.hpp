@@ -66,6 +66,7 @@ class Page {
 class Memory {
  public:
   void store(PageId page, size_t offset, Bytes bytes) { pages_[page].store(offset, bytes); }
+  void forget(PageId page) { pages_.erase(page); }
 
   const Page& page(PageId id) const;
   bool has(const Range& range) const { return page(range.page).has(range.offset, range.length); }

@@ -8,9 +8,9 @@ namespace {
 
 constexpr double kFaintestWatts = 1e-7;
 
-bool should_have_light(LaneState state, Direction direction) {
-  if (state == LaneState::unknown || state == LaneState::activated) return true;
-  return direction == Direction::receive && state != LaneState::deactivated;
+// A low alarm of one step or none, at which the monitor ends, is how a module says it has none.
+bool is_placeholder(const Thresholds& power) {
+  return power.usable() && power.low_alarm && *power.low_alarm < 1.5 * kFaintestWatts;
 }
 
 }  // namespace
@@ -62,18 +62,33 @@ double dbm(double watts) {
   return 10 * std::log10(std::max(watts, kFaintestWatts) * 1000);
 }
 
-std::optional<double> margin_db(std::optional<double> watts, const Thresholds& thresholds) {
-  if (!watts || !thresholds.usable() || thresholds.low_alarm.value_or(0) <= 0) return std::nullopt;
-  return dbm(*watts) - dbm(*thresholds.low_alarm);
+bool should_have_light(const Lane& lane, Direction direction) {
+  if (lane.state == LaneState::unknown || lane.state == LaneState::activated) return true;
+  return direction == Direction::receive && lane.state != LaneState::deactivated;
+}
+
+std::optional<double> margin_db(const Module& module, const Lane& lane, Direction direction) {
+  const bool receives = direction == Direction::receive;
+  const std::optional<double> watts = receives ? lane.rx_power_watts : lane.tx_power_watts;
+  const Thresholds& limits = receives ? module.thresholds.rx_power : module.thresholds.tx_power;
+  if (!watts || !should_have_light(lane, direction)) return std::nullopt;
+  if (!limits.usable() || !limits.low_alarm || is_placeholder(limits)) return std::nullopt;
+  return dbm(*watts) - dbm(*limits.low_alarm);
+}
+
+std::optional<std::string> note_on_margins(const Module& module) {
+  std::string names = is_placeholder(module.thresholds.tx_power) ? "transmit" : "";
+  if (is_placeholder(module.thresholds.rx_power))
+    names += names.empty() ? "receive" : " and receive";
+  if (names.empty()) return std::nullopt;
+  return "the low alarm for " + names +
+         " power is a placeholder, -40 dBm or less; it gives no margin";
 }
 
 std::optional<Margin> worst_margin(const Module& module, Direction direction) {
   std::optional<Margin> worst;
   for (const Lane& lane : module.lanes) {
-    if (!should_have_light(lane.state, direction)) continue;
-    const auto db = direction == Direction::receive
-                        ? margin_db(lane.rx_power_watts, module.thresholds.rx_power)
-                        : margin_db(lane.tx_power_watts, module.thresholds.tx_power);
+    const auto db = margin_db(module, lane, direction);
     if (db && (!worst || *db < worst->db)) worst = Margin{lane.number, *db};
   }
   return worst;

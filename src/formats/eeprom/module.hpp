@@ -128,17 +128,23 @@ struct Module {
 // Never below -40, which is one step of a module's monitor: darkness has no finite logarithm.
 double dbm(double watts);
 
-// How far a power is above the low alarm, in dB.
-std::optional<double> margin_db(std::optional<double> watts, const Thresholds& thresholds);
-
 enum class Direction { receive, transmit };
+
+// False for a lane that is dark because it was told to be. No threshold applies to it.
+bool should_have_light(const Lane& lane, Direction direction);
+
+// How far a lane that should have light is above the module's low alarm, in dB.
+std::optional<double> margin_db(const Module& module, const Lane& lane, Direction direction);
+
+// Says so where a low alarm is only a placeholder, from which no margin is measured.
+std::optional<std::string> note_on_margins(const Module& module);
 
 struct Margin {
   int lane;
   double db;
 };
 
-// The least margin among the lanes, leaving out those that are dark because they were told to be.
+// The least margin among the lanes.
 std::optional<Margin> worst_margin(const Module& module, Direction direction);
 
 }  // namespace fabricscope::eeprom

@@ -19,7 +19,10 @@ constexpr Range kMonitors{kBasePage, 22, kTxDisable + 1 - 22};
 constexpr Range kAbsentLanes{kBasePage, 113, 1};
 constexpr Range kIdentity{kBasePage, 128, 96};
 constexpr Range kLabel{kBasePage, 168, 44};
-constexpr Range kThresholds{kThresholdPage, 128, 72};
+// A request for each quantity. After eight bytes, ice takes the third byte of its own answer for
+// the module's byte 2, and gives zeros for the rest if that seems to say that the memory is flat.
+constexpr size_t kThresholdOffsets[] = {128, 144, 176, 184, 192};
+constexpr size_t kThresholdBytes = 8;
 
 // By bit of byte 131.
 constexpr std::string_view kComplianceBits[] = {"40G-XLPPI",   "40GBASE-LR4", "40GBASE-SR4",
@@ -59,10 +62,12 @@ bool has_thresholds(const Page& base) {
 }
 
 std::vector<Range> constant_ranges(const Memory& memory) {
-  if (!memory.has(kIdentity) || !has_thresholds(memory.page(kBasePage))) {
-    return {kIdentity, kAbsentLanes};
+  std::vector<Range> ranges = {kIdentity, kAbsentLanes};
+  if (!memory.has(kIdentity) || !has_thresholds(memory.page(kBasePage))) return ranges;
+  for (const size_t offset : kThresholdOffsets) {
+    ranges.push_back({kThresholdPage, offset, kThresholdBytes});
   }
-  return {kIdentity, kAbsentLanes, kThresholds};
+  return ranges;
 }
 
 std::vector<Range> live_ranges(const Memory& memory) {
@@ -101,6 +106,7 @@ void read_all_thresholds(const Page& page, Module& module) {
   module.thresholds.rx_power = read_thresholds(page, 176, watts);
   module.thresholds.bias = read_thresholds(page, 184, amperes);
   module.thresholds.tx_power = read_thresholds(page, 192, watts);
+  if (page.is_all(0xFF, 192, kThresholdBytes)) note_blank(kThresholdPage, module);
 }
 
 void read_lanes(const Page& base, Module& module) {
@@ -163,6 +169,8 @@ void decode(const Memory& memory, Module& module) {
 
   if (has_thresholds(base)) read_all_thresholds(memory.page(kThresholdPage), module);
   if (!has_monitors(base) || !is_ready(memory)) return;
+  // A monitor can saturate at all ones, but the top half of the byte of switches is reserved.
+  if (base.is_all(0xFF, kTxDisable - 1, 2)) return note_blank(kBasePage, module);
   read_module_monitors(base, 22, 26, module);
   if (module.media == Media::optical) read_lanes(base, module);
   read_flags(base, module);
