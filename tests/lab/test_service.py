@@ -1,6 +1,7 @@
 """The shipped unit, under a real systemd."""
 
-from lab import wait_until
+from lab import PCI_FUNCTIONS, wait_until
+from lab_daemon import one_pass
 
 CAP_NET_ADMIN = 1 << 12
 
@@ -23,6 +24,24 @@ def test_it_serves_without_root_and_its_http_threads_hold_no_capability(systemd_
 
     petted = service.show("WatchdogTimestampMonotonic")
     wait_until(lambda: service.show("WatchdogTimestampMonotonic") != petted, "the watchdog")
+
+
+def test_link_pci_and_devlink_read_as_much_under_the_unit_as_root_does(
+    systemd_lab, service, nic, netdevsim, make_rdma_device
+):
+    nic.set_statistics({"rx_crc_errors_phy": 7})
+    nic.set_pfc([3])
+    make_rdma_device("lab0", pci=PCI_FUNCTIONS[0])
+    service.start(f"netdevs: {{include: [rail0]}}\ndevlink: {{include: [{netdevsim.handle}]}}")
+    page = service.scrape()
+    assert page.value("fabric_link_crc_errors_total", netdev="rail0") == 7
+    assert page.value("fabric_link_pfc_enabled", netdev="rail0", priority=3) == 1
+    assert page.one("fabric_pci_info").labels["pci_address"] == PCI_FUNCTIONS[0]
+    assert page.value("fabric_devlink_reporter_healthy", reporter="dummy") == 1
+
+    as_root = one_pass(systemd_lab, "--config=/etc/fabricscope/fabricscope.yaml")
+    prefixes = ("fabric_link_", "fabric_pci_", "fabric_devlink_")
+    assert {name for name in as_root.names() if name.startswith(prefixes)} <= page.names()
 
 
 def test_systemctl_reload_applies_a_good_file_and_fails_on_a_bad_one(systemd_lab, service):
