@@ -87,7 +87,7 @@ class Optics : public Collector {
       cage.watch_carrier();
       if (cage.is_due(now, interval)) due.push_back(&cage);
     }
-    std::ranges::stable_sort(due, {}, &Cage::read_at);
+    std::ranges::sort(due, {}, &Cage::read_at);
     budget_.spend(context, batch, due.size(),
                   [&](size_t step) { due[step]->read(*driver_, now, interval); });
 

@@ -45,7 +45,8 @@ Result<Mode> read_mode_at(const std::string& folder, const std::string& which) {
 Error why_untrained(const std::vector<std::string>& folders) {
   constexpr std::string_view kQemu = "0x1b36";
   const auto has_mode = [](const std::string& folder, const std::string& which) {
-    return read_mode_at(folder, which).value_or({}).bytes_per_second().has_value();
+    const auto mode = read_mode_at(folder, which);
+    return mode && mode->bytes_per_second().has_value();
   };
   const auto text = [](const std::string& folder, const std::string& file) {
     const auto directory = sys::Directory::open(folder);
