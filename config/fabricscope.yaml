@@ -30,6 +30,11 @@ devices:
   #include: []
   # RDMA devices to leave alone, even if included.
   #exclude: []
+  # Follow a device into the network namespace of a Pod that has it to itself. This happens only
+  # with CAP_SYS_ADMIN, which the drop-in pod-devices.conf gives.
+  #follow_into_pods: true
+  # Where `ip netns` and container runtimes keep network namespaces by name.
+  #named_namespaces: /run/netns
 
 netdevs:
   # `link` and `optics` cover the netdevs behind the RDMA ports of physical functions, and these
@@ -63,6 +68,8 @@ rdma:
   # Time between reads of a virtual function. If `interval` is set and this is not, it follows
   # `interval`.
   #vf_interval: 30s
+  # If false, a virtual function that no Pod has and no process has open shows its state alone.
+  #unowned_vf_counters: true
   # Counter files kept open. Reading one costs a third of the CPU, and pins 4 KiB in the kernel.
   #kept_descriptors: 1000
 
@@ -123,3 +130,28 @@ flows:
   #max_queue_pairs: 16384
   # "perf" uses perf uprobes even where the kernel has uprobe_multi links.
   #mechanism: auto
+
+owners:
+  # Time between looks at who uses a device. If `interval` is set and this is not, it follows
+  # `interval`.
+  #interval: 15s
+  # Owners named for each device. The rest are summed as command="other".
+  #max_per_device: 12
+  # The mean rate at which one adapter is asked for its queue pairs' states.
+  #queries_per_second: 100
+  # The most that it is asked at a time. A device with more has no queue pair series.
+  #max_queue_pairs: 16384
+  # Watch this node's Pods at the API server, for the `workload` label. `node_name` must be the
+  # Node's name.
+  #workloads: false
+  # The host's /proc, the kubelet's two log folders, and the file that names users.
+  #procfs: /proc
+  #pod_logs: /var/log/pods
+  #container_logs: /var/log/containers
+  #passwd: /etc/passwd
+
+kubernetes:
+  # The API server, as https://HOST:PORT. Empty means the one that a Pod's environment names.
+  #server: ""
+  # A folder with the files `token` and `ca.crt`.
+  #credentials: /var/run/secrets/kubernetes.io/serviceaccount

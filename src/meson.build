@@ -7,6 +7,7 @@ headers = declare_dependency(
 subdir('core')
 subdir('sys')
 subdir('formats')
+subdir('clients')
 subdir('inventory')
 subdir('owners')
 subdir('collectors')

@@ -37,7 +37,8 @@ Collection::Collection(sys::Bell delivered, Registry::Announce announce,
 }
 
 Result<void> Collection::configure(const Settings& settings) {
-  follow(settings, TRY(take_inventory(settings).within(kSysfs.key)));
+  const Inventory previous = world_ ? inventory() : Inventory();
+  follow(settings, TRY(take_inventory(settings, previous).within(kSysfs.key)));
   return {};
 }
 

@@ -172,8 +172,9 @@ class Loader {
 }  // namespace
 
 std::vector<const Option*> all_options() {
-  std::vector<const Option*> options{&kInterval, &kNodeName,       &kCollectors,
-                                     &kSysfs,    &kIncludeDevices, &kExcludeDevices};
+  std::vector<const Option*> options{&kInterval,      &kNodeName,       &kCollectors,
+                                     &kSysfs,         &kIncludeDevices, &kExcludeDevices,
+                                     &kFollowDevices, &kNamedNamespaces};
   const auto add = [&](std::span<const Option* const> more) {
     for (const Option* option : more) {
       if (std::ranges::count(options, option) == 0) options.push_back(option);

@@ -9,8 +9,6 @@
 
 namespace fabricscope::cli {
 
-inline constexpr Setting<std::string> kNodeName{"node_name", ""};
-
 // Read where it exists and no other file is named.
 inline constexpr const char* kUsualConfigPath = "/etc/fabricscope/fabricscope.yaml";
 

@@ -7,6 +7,7 @@
 #include "collectors/link/link.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
 #include "collectors/optics/optics.hpp"
+#include "collectors/owners/owners.hpp"
 #include "collectors/pci/pci.hpp"
 #include "collectors/rdma/rdma.hpp"
 
@@ -14,8 +15,8 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType,    &pci::kType,     &link::kType,  &optics::kType,
-    &devlink::kType, &mlxlink::kType, &flows::kType,
+    &rdma::kType,    &pci::kType,     &link::kType,   &optics::kType,
+    &devlink::kType, &mlxlink::kType, &owners::kType, &flows::kType,
 };
 
 }  // namespace

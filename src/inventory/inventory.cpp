@@ -1,9 +1,14 @@
 #include "inventory/inventory.hpp"
 
 #include <fnmatch.h>
+#include <linux/capability.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+
+#include "inventory/netdevs.hpp"
+#include "sys/process.hpp"
 
 namespace fabricscope {
 namespace {
@@ -26,9 +31,10 @@ Result<std::string> if_present(Result<std::string> found) {
   return found;
 }
 
-Result<Device> place(Device device) {
+// `parent_link` leads to the folder of what the device hangs on.
+Result<Device> place(Device device, const std::string& parent_link) {
   device.adapter = device.name;
-  const std::string parent = TRY(if_present(sys::resolve(device.path + "/device")));
+  const std::string parent = TRY(if_present(sys::resolve(parent_link)));
   device.pci_path = pci_ancestor(parent);
   if (device.pci_path.empty()) return device;
 
@@ -47,12 +53,27 @@ Result<Device> place(Device device) {
   return device;
 }
 
-const Device* find_known(const Inventory& previous, const Device& device) {
-  const auto found = std::ranges::lower_bound(previous.devices, device.name, {}, &Device::name);
-  if (found == previous.devices.end()) return nullptr;
+Result<Device> recall_or_place(const Inventory& previous, Device device,
+                               const std::string& parent_link) {
+  const auto known = std::ranges::lower_bound(previous.devices, device.name, {}, &Device::name);
   // A device is listed a moment before its `device` link is made, so one off PCI is asked again.
-  const bool settled = found->function != Function::none;
-  return settled && found->path == device.path && found->inode == device.inode ? &*found : nullptr;
+  if (known == previous.devices.end() || known->function == Function::none ||
+      known->path != device.path || known->inode != device.inode) {
+    return place(std::move(device), parent_link);
+  }
+  device = *known;
+  device.tenant.reset();
+  return device;
+}
+
+std::shared_ptr<TenantWatch> tenant_watch(const Settings& settings, const Inventory& inventory) {
+  if (!settings.get(kFollowDevices) || !sys::has_capability(CAP_SYS_ADMIN) ||
+      !require_live_netdevs(inventory)) {
+    return nullptr;
+  }
+  const std::string named = settings.get(kNamedNamespaces);
+  return inventory.commons->share<TenantWatch>(named + '\0' + inventory.sysfs, named,
+                                               inventory.sysfs);
 }
 
 }  // namespace
@@ -80,8 +101,50 @@ const Device* Inventory::physical(std::string_view adapter) const {
   return found == devices.end() ? nullptr : &*found;
 }
 
+bool Inventory::operator==(const Inventory& other) const {
+  const auto facts = [](const Inventory& of) {
+    return std::tuple(std::tie(of.sysfs, of.devices, of.tenants),
+                      of.tenant_problem.value_or(Error()).message);
+  };
+  return facts(*this) == facts(other);
+}
+
+Result<void> add_tenants(Inventory& inventory, const Leases& leases, const Inventory& previous,
+                         const Filter& filter) {
+  inventory.tenant_problem = leases.problem;
+  std::vector<Device>& devices = inventory.devices;
+  std::map<uint64_t, size_t> places;  // by inode
+  for (size_t i = 0; i < devices.size(); ++i) places[devices[i].inode] = i;
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::count(devices, name, &Device::name) > 0;
+  };
+
+  for (const auto& [entry, parent, tenant] : leases.all) {
+    if (const auto ours = places.find(entry.inode); ours != places.end()) {
+      if (!tenant.exclusive) devices[ours->second].tenant = tenant;
+    } else if (tenant.exclusive && filter.passes(entry.name)) {
+      // Linux 6.12 keeps names unique across namespaces, but does not promise to.
+      const std::string name = is_taken(entry.name)
+                                   ? fmt::format("{}@{}", entry.name, tenant.network.inode)
+                                   : entry.name;
+      places[entry.inode] = devices.size();
+      devices.push_back(TRY(recall_or_place(previous, {name, tenant.held, entry.inode}, parent)));
+      devices.back().tenant = tenant;
+    }
+  }
+  // One that has only just left keeps its place, and so its history, until the search has looked.
+  for (const Device& device : previous.devices) {
+    if (!places.contains(device.inode) && filter.passes(device.name) && !is_taken(device.name) &&
+        std::ranges::count(leases.at_home, device.inode, &sys::Directory::Entry::inode) > 0) {
+      devices.push_back(device);
+    }
+  }
+  std::ranges::sort(devices, {}, &Device::name);
+  return {};
+}
+
 Result<Inventory> take_inventory(const Settings& settings, const Inventory& previous) {
-  Inventory inventory{settings.get(kSysfs)};
+  Inventory inventory{.sysfs = settings.get(kSysfs), .commons = previous.commons};
   const std::string path = inventory.sysfs + "/class/infiniband";
   const auto folder = sys::Directory::open(path);
   if (!folder && folder.error().code == ENOENT) {
@@ -92,17 +155,17 @@ Result<Inventory> take_inventory(const Settings& settings, const Inventory& prev
   if (!folder) return folder.error();
 
   const Filter filter{settings.get(kIncludeDevices), settings.get(kExcludeDevices)};
-  std::set<std::string> adapters;
   for (const auto& [name, inode] : TRY(folder->list().within(path))) {
     if (!filter.passes(name)) continue;
-    Device device;
-    device.name = name;
-    device.path = fmt::format("{}/{}", path, name);
-    device.inode = inode;
-    const Device* known = find_known(previous, device);
-    inventory.devices.push_back(known != nullptr ? *known : TRY(place(std::move(device))));
-    adapters.insert(inventory.devices.back().adapter);
+    const std::string own = fmt::format("{}/{}", path, name);
+    inventory.devices.push_back(
+        TRY(recall_or_place(previous, {name, own, inode}, own + "/device")));
   }
+  inventory.tenants = tenant_watch(settings, inventory);
+  if (inventory.tenants) TRY(add_tenants(inventory, inventory.tenants->look(), previous, filter));
+
+  std::set<std::string> adapters;
+  for (const Device& device : inventory.devices) adapters.insert(device.adapter);
   inventory.adapters.assign(adapters.begin(), adapters.end());
   return inventory;
 }

@@ -42,6 +42,7 @@ class Search {
 
   void add_behind(const Device& device) {
     if (device.is_virtual() && include_.empty()) return;
+    if (device.tenant) return;  // its netdev is the tenant's, and may share a name with one of ours
     const auto ports = ports_of(device);
     if (!ports) return batch_.report(ports.error().within(printable(device.name)));
     for (const Port& port : *ports) {

@@ -45,4 +45,11 @@ Result<std::vector<Port>> ports_of(const Device& device) {
   return ports;
 }
 
+// The folder is there for as long as one exists, and lists those of our namespace.
+bool netdev_is_away(const std::string& path) {
+  const auto folder = sys::Directory::open(path + "/device/net");
+  const auto netdevs = folder ? folder->list() : folder.error();
+  return netdevs && netdevs->empty();
+}
+
 }  // namespace fabricscope

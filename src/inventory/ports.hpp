@@ -18,4 +18,7 @@ struct Port {
 
 Result<std::vector<Port>> ports_of(const Device& device);
 
+// Whether the function of the device at `path` has netdevs, all in other network namespaces.
+bool netdev_is_away(const std::string& path);
+
 }  // namespace fabricscope

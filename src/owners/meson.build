@@ -1,4 +1,4 @@
-owners_uses = [inventory]
+owners_uses = [clients, inventory]
 owners_library = static_library(
   'owners',
   'cgroup.cpp',

@@ -105,7 +105,7 @@ Result<Origin> Processes::origin_of(uint32_t thread, Duration seen, Instant now)
   };
   Result<Origin> origin = read();
   if (!origin && (origin.error().code == ESRCH || origin.error().code == ENOENT)) {
-    return failure(Cause::missing, "the process has ended");
+    return Error{Cause::missing, "the process has ended", origin.error().code};
   }
   return origin;
 }

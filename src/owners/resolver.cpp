@@ -1,7 +1,9 @@
 #include "owners/resolver.hpp"
 
 #include "fabricscope/text.hpp"
+#include "inventory/inventory.hpp"
 #include "sys/directory.hpp"
+#include "sys/process.hpp"
 
 namespace fabricscope::owners {
 namespace {
@@ -10,7 +12,7 @@ constexpr size_t kMaxPasswdBytes = 16 << 20;
 
 // A static binary has no NSS, so a user who is only in a directory service stays a number.
 std::string name_in_passwd(std::string_view passwd, uint32_t uid) {
-  const std::string number = std::to_string(uid);
+  std::string number = std::to_string(uid);
   for (const std::string_view line : split(passwd, '\n')) {
     const size_t name_end = line.find(':');  // name:password:uid:...
     const size_t password_end = line.find(':', name_end + 1);
@@ -19,6 +21,16 @@ std::string name_in_passwd(std::string_view passwd, uint32_t uid) {
     }
   }
   return number;
+}
+
+std::shared_ptr<const kubernetes::PodWatch> pod_watch(const Context& context) {
+  const Settings& settings = context.settings;
+  if (!settings.get(kWorkloads)) return nullptr;
+  std::string node = settings.get(kNodeName);
+  if (node.empty()) node = lower_case(sys::host_name());  // as the kubelet does
+  const std::string key = fmt::format("{} {} {}", node, settings.get(kubernetes::kServer),
+                                      settings.get(kubernetes::kCredentials));
+  return context.inventory.commons->share<kubernetes::PodWatch>(key, settings, node);
 }
 
 }  // namespace
@@ -30,6 +42,7 @@ void Resolver::follow(const Context& context) {
     processes_ = Processes(std::move(procfs));
   }
   processes_.forget_old(now_);
+  pods_ = pod_watch(context);
   logs_are_fresh_ = false;
   if (now_ - users_read_at_ >= Processes::kRemembered) {
     users_.clear();
@@ -53,6 +66,11 @@ Owner Resolver::owner_of(const Origin& origin) {
   return owner;
 }
 
+// So that a first pass has the workloads, unless the API server is slow.
+void Resolver::await_pods() const {
+  if (pods_) pods_->await_list(std::min<Duration>(settings_.get(kInterval), 2s));
+}
+
 void Resolver::name_pod(const Cgroup& cgroup, Owner& owner) {
   const bool is_known =
       logs_.pods.contains(cgroup.pod_uid) &&
@@ -62,6 +80,12 @@ void Resolver::name_pod(const Cgroup& cgroup, Owner& owner) {
   }
 
   owner.pod = cgroup.pod_uid;
+  await_pods();
+  if (const auto pod = pods_ ? pods_->find(cgroup.pod_uid) : std::nullopt) {
+    owner.namespace_ = label_text(pod->namespace_);
+    owner.pod = label_text(pod->name);
+    owner.workload = label_text(pod->workload);
+  }
   if (const auto pod = logs_.pods.find(cgroup.pod_uid); pod != logs_.pods.end()) {
     owner.namespace_ = pod->second.namespace_;
     owner.pod = pod->second.name;
@@ -86,6 +110,14 @@ void Resolver::report(Batch& batch) const {
   batch.report(failure(logs_.error->cause,
                        "{}; Pods and containers are named after their logs, so check {} and {}",
                        logs_.error->message, kPodLogs.key, kContainerLogs.key));
+}
+
+void Resolver::report_watch(Batch& batch) const {
+  await_pods();
+  if (const auto problem = pods_ ? pods_->problem() : std::nullopt) {
+    batch.report(failure(problem->cause, "Kubernetes API: {}; workloads are missing or stale",
+                         problem->message));
+  }
 }
 
 }  // namespace fabricscope::owners

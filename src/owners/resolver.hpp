@@ -2,9 +2,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 
+#include "clients/kubernetes_pods.hpp"
 #include "fabricscope/collector.hpp"
 #include "owners/owner.hpp"
 #include "owners/pod_logs.hpp"
@@ -17,6 +18,7 @@ inline constexpr Setting<std::string> kPodLogs{"owners.pod_logs", "/var/log/pods
 inline constexpr Setting<std::string> kContainerLogs{"owners.container_logs",
                                                      "/var/log/containers"};
 inline constexpr Setting<std::string> kPasswd{"owners.passwd", "/etc/passwd"};
+inline constexpr Setting<bool> kWorkloads{"owners.workloads", "false"};
 
 class Resolver {
  public:
@@ -30,14 +32,18 @@ class Resolver {
 
   // Says why owners of this pass lack names that they should have.
   void report(Batch& batch) const;
+  // Says why workloads may be stale. All resolvers share one watch, so one of them does this.
+  void report_watch(Batch& batch) const;
 
  private:
+  void await_pods() const;
   void name_pod(const Cgroup& cgroup, Owner& owner);
   std::string user_name(uint32_t uid);
 
   Settings settings_;
   Instant now_;
   Processes processes_;
+  std::shared_ptr<const kubernetes::PodWatch> pods_;
   PodLogs logs_;
   bool logs_are_fresh_ = false;
   std::map<uint32_t, std::string> users_;

@@ -6,6 +6,7 @@ sys_library = static_library(
   'events.cpp',
   'guarded_buffer.cpp',
   'log.cpp',
+  'namespaces.cpp',
   'netlink.cpp',
   'netlink_message.cpp',
   'process.cpp',

@@ -33,6 +33,8 @@ void raise_descriptor_limit();
 // thread starts.
 void tune_allocator();
 
+// Whether the calling thread can use a CAP_* now.
+bool has_capability(int capability);
 // Gives up every capability, for the calling thread alone and for good.
 Result<void> drop_thread_capabilities();
 

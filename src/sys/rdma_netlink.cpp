@@ -52,7 +52,8 @@ Creator creator_of(Attributes entry) {
 
 template <uint16_t kNumber>
 Handle decode_handle(Attributes entry) {
-  return {entry.number<uint32_t>(kNumber).value_or(0), creator_of(entry)};
+  return {entry.number<uint32_t>(kNumber).value_or(0), creator_of(entry),
+          entry.number<uint32_t>(RDMA_NLDEV_ATTR_RES_CTXN)};
 }
 
 QueuePair decode_queue_pair(Attributes entry) {

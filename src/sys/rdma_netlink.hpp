@@ -40,6 +40,7 @@ struct Creator {
 struct Handle {
   uint32_t number = 0;
   Creator creator;
+  std::optional<uint32_t> context;  // the open device that it is, or is in
 };
 
 struct QueuePair {

@@ -165,9 +165,22 @@ void CounterSet::emit(const std::string& device, Batch& batch) const {
   }
 }
 
+std::optional<uint64_t> CounterSet::value_of(const Output& output) const {
+  const auto value = files_[output.file].total();
+  if (!value || !output.partner) return value;
+  const auto partner = files_[*output.partner].total();
+  if (!partner) return std::nullopt;
+  return output.form == Output::Form::sum ? *value + *partner : std::max(*value, *partner);
+}
+
+std::optional<uint64_t> CounterSet::total(const Metric& metric) const {
+  const auto output = std::ranges::find(outputs_, &metric, &Output::metric);
+  return output == outputs_.end() ? std::nullopt : value_of(*output);
+}
+
 void CounterSet::emit(const Output& output, const std::string& device, Batch& batch) const {
   const CounterFile& file = files_[output.file];
-  const auto value = file.total();
+  const auto value = value_of(output);
   if (!value) return;
 
   switch (output.form) {
@@ -179,13 +192,7 @@ void CounterSet::emit(const Output& output, const std::string& device, Batch& ba
       }
       return;
     case Output::Form::sum:
-    case Output::Form::larger:
-      if (const auto partner = files_[*output.partner].total()) {
-        const bool is_sum = output.form == Output::Form::sum;
-        batch.add(*output.metric, {device, port_},
-                  is_sum ? *value + *partner : std::max(*value, *partner));
-      }
-      return;
+    case Output::Form::larger: batch.add(*output.metric, {device, port_}, *value); return;
     case Output::Form::vendor:
       batch.add(*output.metric, {device, port_, file.name()}, *value);
       return;

@@ -27,6 +27,9 @@ class CounterSet {
 
   void emit(const std::string& device, Batch& batch) const;
 
+  // What emit() gives for a common metric.
+  std::optional<uint64_t> total(const Metric& metric) const;
+
   std::span<CounterFile> files() { return files_; }
 
  private:
@@ -51,6 +54,7 @@ class CounterSet {
   void plan(const Choice& choice, std::span<const std::string_view> taken);
   bool is_whole(const CounterFile& file, const Choice& choice) const;
   void plan_common(uint32_t index);
+  std::optional<uint64_t> value_of(const Output& output) const;
   void emit(const Output& output, const std::string& device, Batch& batch) const;
   std::string path_of(Folder folder) const;
 

@@ -18,8 +18,14 @@ bool is_survey_due(uint64_t reads) {
 
 void DeviceReader::follow(const Device& device) {
   if (device == device_) return;
+  if (device.path != device_.path) start_over();  // lets go of another namespace's sysfs
+  if (!device.tenant) tenancy_ = {};
   device_ = device;
   reads_ = 0;
+}
+
+void DeviceReader::set_state_only(bool state_only) {
+  if (std::exchange(state_only_, state_only) != state_only) start_over();
 }
 
 void DeviceReader::start_over() {
@@ -34,7 +40,13 @@ void DeviceReader::refresh(Reading& reading, Duration period, double phase) {
   const Duration since = reading.now - read_at_ + reading.interval / 2;
   if (reads_ > 0 && since < period * (1 - head_start_)) return;
   head_start_ = reads_ == 0 ? phase : 0;
-  outcome_ = read(reading);
+  if (state_only_) {
+    const Choice no_counters{{.exclude = {"*"}}};
+    Reading state{reading.now, reading.interval, no_counters, reading.reads, 0};
+    outcome_ = read(state);
+  } else {
+    outcome_ = read(reading);
+  }
   read_at_ = reading.now;
   ++reads_;
 }
@@ -113,7 +125,8 @@ void DeviceReader::settle(Duration elapsed) {
   });
 }
 
-bool DeviceReader::emit(std::string_view parent, const Choice& choice, Batch& batch) {
+bool DeviceReader::emit(std::string_view parent, const Choice& choice, owners::Resolver& resolver,
+                        Batch& batch) {
   const std::string& name = device_.name;
   if (!outcome_) {
     batch.report(outcome_.error().within(name));
@@ -130,6 +143,7 @@ bool DeviceReader::emit(std::string_view parent, const Choice& choice, Batch& ba
   }
   for (const PortReader& port : ports_) port.emit(name, choice, batch);
   own_counters_.emit(name, batch);
+  if (device_.tenant) tenancy_.emit(device_, ports_, resolver, batch);
 
   for (const Error& error : identity_errors_) batch.report(error.within(name));
   return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/adapters.hpp"
+#include "collectors/paced.hpp"
 #include "collectors/rdma/device_reader.hpp"
 #include "collectors/rdma/metrics.hpp"
 #include "sys/process.hpp"
@@ -30,8 +31,17 @@ class AdapterCollector : public Collector {
   explicit AdapterCollector(AdapterGroup group) : group_(std::move(group)) {}
 
   Result<void> collect(const Context& context, Batch& batch) override {
-    follow(group_.devices(context.inventory), choice_of(context));
+    const auto devices = group_.devices(context.inventory);
+    follow(devices, choice_of(context));
+    spare_unowned(devices, context);
     refresh(context);
+    const bool has_tenant = std::ranges::any_of(
+        devices, [](const Device* device) { return device->tenant.has_value(); });
+    if (has_tenant) {
+      resolver_.follow(context);
+    } else {
+      resolver_ = {};  // lets go of the watch on Pods
+    }
 
     const Device* physical = nullptr;
     bool any_read = readers_.empty();
@@ -41,8 +51,9 @@ class AdapterCollector : public Collector {
         physical = context.inventory.physical(device.adapter);
       }
       const bool has_parent = device.is_virtual() && physical != nullptr;
-      any_read |= reader.emit(has_parent ? physical->name : "", choice_, batch);
+      any_read |= reader.emit(has_parent ? physical->name : "", choice_, resolver_, batch);
     }
+    resolver_.report(batch);
     emit_reads(group_.name(context.inventory), batch);
     if (!any_read) return failure(Cause::failed, "no device could be read");
     return {};
@@ -68,6 +79,18 @@ class AdapterCollector : public Collector {
       if (choice != choice_) readers_.back().start_over();
     }
     choice_ = std::move(choice);
+  }
+
+  void spare_unowned(const std::vector<const Device*>& devices, const Context& context) {
+    if (context.settings.get(kUnownedCounters)) {
+      for (DeviceReader& reader : readers_) reader.set_state_only(false);
+      return;
+    }
+    const auto& unowned = *unowned_.get(context.clock.now(), virtual_period(context.settings),
+                                        [&] { return find_unowned(devices, context.inventory); });
+    for (DeviceReader& reader : readers_) {
+      reader.set_state_only(!reader.device().tenant && unowned.contains(reader.device().inode));
+    }
   }
 
   void refresh(const Context& context) {
@@ -98,6 +121,8 @@ class AdapterCollector : public Collector {
   Choice choice_;
   std::vector<DeviceReader> readers_;
   ReadCounts reads_;
+  Paced<std::set<uint64_t>> unowned_;
+  owners::Resolver resolver_;
 };
 
 // Answers even when there is no adapter, or every adapter hangs.
@@ -106,6 +131,9 @@ class DeviceCounter : public Collector {
   Result<void> collect(const Context& context, Batch& batch) override {
     const Inventory& inventory = context.inventory;
     batch.add(metric("fabric_rdma_devices"), {}, inventory.devices.size());
+    if (inventory.tenant_problem) {
+      batch.report(inventory.tenant_problem->within("other network namespaces"));
+    }
     if (inventory.devices.empty()) {
       const Settings& settings = context.settings;
       const bool filtered =
@@ -123,8 +151,8 @@ std::vector<Source> sources(const Context& context) {
   return all;
 }
 
-constexpr const Option* kOptions[] = {&kCompat, &kIncludeCounters, &kExcludeCounters, &kVfInterval,
-                                      &kKeptDescriptors};
+constexpr const Option* kOptions[] = {&kCompat,     &kIncludeCounters, &kExcludeCounters,
+                                      &kVfInterval, &kUnownedCounters, &kKeptDescriptors};
 
 }  // namespace
 

@@ -15,6 +15,7 @@ inline constexpr Setting<TextList> kExcludeCounters{
 // The default holds only while `interval` is not set either: who asks for a pace gets it.
 inline constexpr Setting<Duration> kVfInterval{
     "rdma.vf_interval", "30s", {.least = "10ms", .most = "1h"}};
+inline constexpr Setting<bool> kUnownedCounters{"rdma.unowned_vf_counters", "true"};
 inline constexpr Setting<uint64_t> kKeptDescriptors{
     "rdma.kept_descriptors", "1000", {.most = "30000"}};
 

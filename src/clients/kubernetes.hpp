@@ -1,0 +1,66 @@
+// Requests to the Kubernetes API server, as a Pod's service account.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "fabricscope/clock.hpp"
+#include "fabricscope/result.hpp"
+#include "fabricscope/settings.hpp"
+#include "sys/fd.hpp"
+
+namespace fabricscope::kubernetes {
+
+Result<void> check_server(std::string_view url);
+
+inline constexpr Setting<std::string> kServer{"kubernetes.server", "", {.check = check_server}};
+inline constexpr Setting<std::string> kCredentials{"kubernetes.credentials",
+                                                   "/var/run/secrets/kubernetes.io/serviceaccount"};
+
+struct Request {
+  std::string path;  // with its query; see escape()
+  std::string method = "GET";
+  std::string accept = "application/json";
+  std::string content_type;
+  std::string body;
+  size_t max_bytes = 1 << 20;  // of the reply; in a stream, of each line
+  Duration silence = 30s;      // how long the server may send nothing
+};
+
+// For a name in a path or a value in a query.
+std::string escape(std::string_view text);
+
+// The error for an HTTP status. Its code is ESTALE for 410, which asks for a new list.
+Error refusal(int status, std::string_view message);
+
+// Each request has a connection of its own and reads `token` and `ca.crt` anew, since both rotate.
+// The server's certificate is always checked, and no redirect is followed.
+class Client {
+ public:
+  explicit Client(const Settings& settings)
+      : server_(settings.get(kServer)), credentials_(settings.get(kCredentials)) {}
+
+  Result<std::string> fetch(const Request& request);
+
+  using Receive = std::function<Result<void>(std::string_view)>;
+  // Calls `each` with an empty line once the server accepts, and then with each line that it sends.
+  Result<void> stream(const Request& request, const Receive& each);
+
+  // From any thread: ends the request in progress, and refuses later ones.
+  void cancel();
+
+ private:
+  Result<void> exchange(const Request& request, const Receive& receive);
+  void track(int socket);
+
+  const std::string server_;
+  const std::string credentials_;
+
+  std::mutex mutex_;
+  sys::Fd socket_;
+  bool cancelled_ = false;
+};
+
+}  // namespace fabricscope::kubernetes

@@ -1,0 +1,9 @@
+clients_uses = [sys, httplib, openssl, json]
+clients_library = static_library(
+  'clients',
+  'kubernetes.cpp',
+  'kubernetes_pods.cpp',
+  dependencies: clients_uses,
+  pic: false,
+)
+clients = declare_dependency(link_with: clients_library, dependencies: clients_uses)
