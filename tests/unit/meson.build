@@ -14,6 +14,7 @@ unit_tests = files(
   'rdma_test.cpp',
   'settings_test.cpp',
   'subprocess_test.cpp',
+  'tenants_test.cpp',
   'text_test.cpp',
 )
 

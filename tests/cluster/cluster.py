@@ -1,0 +1,109 @@
+"""A real API server and etcd on the loopback, with no kubelet and no controllers."""
+
+import json
+import ssl
+import subprocess
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from api_server import make_certificate
+from harness import REPOSITORY
+from lab import free_port, wait_until
+
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+
+
+class Cluster:
+    def __init__(self, folder: Path) -> None:
+        install = [REPOSITORY / "tests/cluster/install"]
+        self._programs = Path(subprocess.check_output(install, text=True).strip())
+        self._folder = folder
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._port = free_port()
+        self._etcd = f"http://127.0.0.1:{free_port()}"
+        self.url = f"https://127.0.0.1:{self._port}"
+        make_certificate(folder)
+        subprocess.run(["openssl", "genrsa", "-out", folder / "signing.key"], check=True)
+        (folder / "tokens.csv").write_text("admin,admin,1,system:masters\n")
+        self._opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}),
+            urllib.request.HTTPSHandler(
+                context=ssl.create_default_context(cafile=folder / "ca.crt")
+            ),
+        )
+
+    def start_etcd(self) -> None:
+        self._start(
+            "etcd",
+            f"--listen-client-urls={self._etcd} --advertise-client-urls={self._etcd}"
+            f" --listen-peer-urls=http://127.0.0.1:{free_port()} --unsafe-no-fsync",
+        )
+
+    def start_api_server(self) -> None:
+        self._start(
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd} --bind-address=127.0.0.1 --secure-port={self._port}"
+            " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none"
+            " --tls-cert-file=ca.crt --tls-private-key-file=server.key --cert-dir=."
+            " --token-auth-file=tokens.csv --authorization-mode=RBAC"
+            " --service-account-issuer=test --service-account-key-file=signing.key"
+            " --service-account-signing-key-file=signing.key"
+            " --disable-admission-plugins=ServiceAccount",
+        )
+
+        def is_ready() -> bool:
+            assert self._processes["kube-apiserver"].poll() is None, f"see {self._folder}"
+            with suppress(OSError):
+                self._opener.open(self._request("GET", "/readyz"), timeout=10).close()
+                return bool(self.call("GET", "/api/v1/namespaces/default"))
+            return False
+
+        wait_until(is_ready, "the API server", 300)
+
+    def stop(self, *programs: str) -> None:
+        """By default, all."""
+        for program in programs or list(self._processes):
+            process = self._processes.pop(program)
+            process.kill()
+            process.wait()
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        """As an administrator."""
+        with self._opener.open(self._request(method, path, body), timeout=60) as reply:
+            return json.load(reply)
+
+    def make_account(self, name: str, *verbs: str) -> Path:
+        """A service account that may do these to Pods, as the folder that its Pod would see."""
+        accounts = "/api/v1/namespaces/default/serviceaccounts"
+        named = {"metadata": {"name": name}}
+        rule = {"apiGroups": [""], "resources": ["pods"], "verbs": verbs}
+        binding = {
+            "roleRef": {"kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": name}],
+        }
+        self.call("POST", accounts, named)
+        self.call("POST", f"{RBAC}/clusterroles", named | {"rules": [rule]})
+        self.call("POST", f"{RBAC}/clusterrolebindings", named | binding)
+        folder = self._folder / name
+        folder.mkdir()
+        token = self.call("POST", f"{accounts}/{name}/token", {"spec": {}})["status"]["token"]
+        (folder / "token").write_text(token)
+        (folder / "ca.crt").symlink_to(self._folder / "ca.crt")
+        return folder
+
+    def _request(self, method: str, path: str, body: object = None) -> urllib.request.Request:
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": "Bearer admin", "Content-Type": kind}
+        data = None if body is None else json.dumps(body).encode()
+        return urllib.request.Request(self.url + path, data, headers, method=method)
+
+    def _start(self, program: str, flags: str) -> None:
+        with open(self._folder / f"{program}.log", "a") as log:
+            self._processes[program] = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", str(self._programs / program), *flags.split()],
+                cwd=self._folder,
+                stdout=log,
+                stderr=log,
+            )
