@@ -202,8 +202,8 @@ def test_a_log_that_nobody_reads_stalls_nothing(tree):
     daemon.url = f"http://127.0.0.1:{free_port()}"
     command = [BINARY, "run", "--sysfs", tree, "--interval=50ms", "--listen", daemon.url[7:]]
     with subprocess.Popen(["timeout", "-sKILL", "60", *command], stderr=subprocess.PIPE) as process:
-        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
         next(line for line in process.stderr if b"serving" in line)
+        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
         for file in port_of(tree, "mlx5_0").glob("*counters/*"):
             file.write_text("N/A (no PMA)\n")
         daemon.scrape_until(lambda page: page.value("fabric_log_lines_dropped_total"), "a drop")
