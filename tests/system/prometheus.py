@@ -15,7 +15,7 @@ class Prometheus:
     def __init__(self, folder: Path, ports: list[int]) -> None:
         """It scrapes these ports of the loopback, as the node `localhost`."""
         shipped = (REPOSITORY / "config/prometheus/prometheus.yml").read_text()
-        (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 1s"))
+        (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 2s"))
         targets = [{"targets": [f"localhost:{port}" for port in ports]}]
         (folder / "fabricscope-nodes.yml").write_text(json.dumps(targets))
         address = f"127.0.0.1:{free_port()}"
