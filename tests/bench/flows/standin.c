@@ -21,11 +21,12 @@ struct ibv_context* ibv_open_device(struct ibv_device* device) {
   return &context;
 }
 
+// NOLINTBEGIN(misc-unused-parameters): the signatures are rdma-core's
 struct ibv_pd* ibv_alloc_pd(struct ibv_context* context) {
   return NULL;
 }
 
-int ibv_modify_qp(struct ibv_qp* qp, struct ibv_qp_attr* attributes, int mask) {
+int ibv_modify_qp(struct ibv_qp* qp, struct ibv_qp_attr* attr, int attr_mask) {
   return 0;
 }
 
@@ -33,6 +34,7 @@ int ibv_destroy_qp(struct ibv_qp* qp) {
   return 0;
 }
 
-struct ibv_ah* ibv_create_ah(struct ibv_pd* domain, struct ibv_ah_attr* attributes) {
+struct ibv_ah* ibv_create_ah(struct ibv_pd* pd, struct ibv_ah_attr* attr) {
   return NULL;
 }
+// NOLINTEND(misc-unused-parameters)

@@ -3,7 +3,7 @@
  * each in a child of its own, so that even a read stuck in the kernel costs only its deadline.
  * It exits when the host hangs up, which stops the machine.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): glibc asks for it
 #include <err.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -156,7 +156,7 @@ static void answer(int channel, const struct request *request)
 		_exit(0);
 	}
 
-	reply.status = wait_for(child, request->timeout_ms);
+	reply.status = wait_for(child, (int)request->timeout_ms);
 	reply.output_size = lseek(output, 0, SEEK_END);
 	reply.errors_size = lseek(errors, 0, SEEK_END);
 	write_all(channel, &reply, sizeof(reply), "channel");
