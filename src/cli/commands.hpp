@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/config.hpp"
+#include "clients/daemon.hpp"
 #include "fabricscope/result.hpp"
 
 namespace fabricscope::cli {
@@ -27,6 +28,15 @@ struct StatusFlags {
 };
 
 Result<void> status(const ConfigSources& config, const StatusFlags& flags);
+
+struct TopFlags {
+  daemon_client::Address daemon;
+  size_t limit = 30;
+  bool watch = false;
+  bool json = false;
+};
+
+Result<void> top(const TopFlags& flags);
 
 struct DecodeFlags {
   std::string file;

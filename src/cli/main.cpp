@@ -41,6 +41,7 @@ class CommandLine {
     add_run();
     add_metrics();
     add_status();
+    add_top();
     add_decode();
   }
 
@@ -81,6 +82,30 @@ class CommandLine {
     add_settings(command);
     command.add_flag("--watch", status_.watch, "Go on until interrupted");
     command.add_flag("--json", status_.json, "Print JSON; with --watch, one object a line");
+  }
+
+  void add_top() {
+    CLI::App& command = add(app_, "top", "Show a daemon's RDMA flows, down to the queue pair",
+                            [this] { return top(top_); });
+    add_daemon(command, top_.daemon);
+    command.add_option("--limit", top_.limit, "Rows to show (default 30); 0 for all")
+        ->type_name("N");
+    command.add_flag("--watch", top_.watch, "Go on until interrupted");
+    command.add_flag("--json", top_.json, "Print all as JSON; with --watch, one object a line");
+  }
+
+  static void add_daemon(CLI::App& command, daemon_client::Address& daemon) {
+    command.add_option("--url", daemon.url, fmt::format("The daemon (default {})", daemon.url))
+        ->type_name("URL");
+    const auto add_file = [&](const char* flag, std::string& path, const char* help) {
+      return command.add_option(flag, path, help)->type_name("FILE");
+    };
+    http::Credentials& files = daemon.credentials;
+    add_file("--token-file", files.token_file, "Its bearer token");
+    add_file("--ca-file", files.authority_file,
+             "Who signed its certificate (default: the system's)");
+    add_file("--cert-file", files.certificate_file, "A client certificate, if it demands one")
+        ->needs(add_file("--key-file", files.key_file, "That certificate's key"));
   }
 
   void add_decode() {
@@ -161,6 +186,7 @@ class CommandLine {
   bool reference_ = false;
   MetricsFlags metrics_;
   StatusFlags status_;
+  TopFlags top_;
   DecodeFlags decode_;
 };
 

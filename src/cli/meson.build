@@ -1,4 +1,4 @@
-cli_uses = [collectors, diagnose, serve, json, yaml]
+cli_uses = [clients, collectors, diagnose, serve, json, yaml]
 cli_library = static_library(
   'cli',
   'collection.cpp',
@@ -12,6 +12,7 @@ cli_library = static_library(
   'status_json.cpp',
   'status_tables.cpp',
   'table.cpp',
+  'top.cpp',
   dependencies: cli_uses,
   pic: false,
 )

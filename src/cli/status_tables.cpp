@@ -15,17 +15,6 @@ using diagnose::PortStatus;
 
 constexpr size_t kMostProblemsShown = 8;
 
-// Three digits and a prefix: 12.3M.
-std::string amount(std::optional<double> value, double scale = 1) {
-  if (!value) return "";
-  double scaled = *value * scale;
-  for (const char* prefix : {"", "k", "M", "G"}) {
-    if (scaled < 999.5) return fmt::format("{:.3g}{}", scaled, prefix);
-    scaled /= 1000;
-  }
-  return fmt::format("{:.3g}T", scaled);
-}
-
 Cell count_of_trouble(std::optional<double> rate, Tone tone) {
   return {amount(rate), rate > 0 ? tone : Tone::plain};
 }

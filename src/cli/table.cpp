@@ -62,6 +62,16 @@ std::string Table::render(bool colour) const {
   return text;
 }
 
+std::string amount(std::optional<double> value, double scale) {
+  if (!value) return "";
+  double scaled = *value * scale;
+  for (const char* prefix : {"", "k", "M", "G"}) {
+    if (scaled < 999.5) return fmt::format("{:.3g}{}", scaled, prefix);
+    scaled /= 1000;
+  }
+  return fmt::format("{:.3g}T", scaled);
+}
+
 bool wants_colour() {
   return isatty(STDOUT_FILENO) == 1 && sys::environment("NO_COLOR").empty() &&
          sys::environment("TERM") != "dumb";

@@ -1,6 +1,7 @@
 // Aligned columns for a person to read.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,9 @@ class Table {
   std::vector<bool> to_the_right_;
   std::vector<std::vector<Cell>> rows_;
 };
+
+// Three digits and a prefix: 12.3M.
+std::string amount(std::optional<double> value, double scale = 1);
 
 // Whether standard output is a terminal whose user wants colour (no-color.org).
 bool wants_colour();

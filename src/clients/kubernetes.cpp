@@ -1,32 +1,18 @@
 #include "clients/kubernetes.hpp"
 
 #include <fcntl.h>
-#include <httplib.h>
 #include <nlohmann/json.hpp>
+#include <sys/socket.h>
 
 #include "fabricscope/text.hpp"
-#include "sys/directory.hpp"
 #include "sys/process.hpp"
 #include "sys/socket.hpp"
 
 namespace fabricscope::kubernetes {
 namespace {
 
-constexpr Duration kConnectTimeout = 5s;
-constexpr size_t kMaxTokenBytes = 64 * 1024;
-constexpr size_t kMaxRefusalBytes = 4096;
-
 Result<sys::Endpoint> parse_server(std::string_view url) {
-  constexpr std::string_view kScheme = "https://";
-  if (url.starts_with(kScheme)) {
-    std::string authority(url.substr(kScheme.size()));
-    if (authority.ends_with('/')) authority.pop_back();
-    if (authority.ends_with(']') || authority.find(':') == authority.npos) authority += ":443";
-    const auto endpoint = sys::parse_endpoint(authority);
-    if (endpoint && !endpoint->host.empty() && authority.find('/') == authority.npos) {
-      return endpoint;
-    }
-  }
+  if (const auto parsed = http::parse_url(url); parsed && parsed->is_tls) return parsed->endpoint;
   return failure(Cause::malformed, R"("{}" is not https://HOST or https://HOST:PORT)", url);
 }
 
@@ -40,34 +26,11 @@ Result<sys::Endpoint> find_server(std::string_view configured) {
   return sys::Endpoint{std::string(host), static_cast<uint16_t>(*port)};
 }
 
-Result<std::string> read_token(const std::string& path) {
-  std::string token(trim(TRY(sys::read_file(path, kMaxTokenBytes))));
-  if (token.empty() || printable(token) != token) {
-    return failure(Cause::malformed, "{}: is not a token", path);
-  }
-  return token;
-}
-
 // A refusal's body is a Status object, unless a proxy wrote it.
 std::string explanation_in(const std::string& body) {
   const auto status = nlohmann::json::parse(body, nullptr, false);
   const auto message = status.find("message");
   return message != status.end() && message->is_string() ? message->get<std::string>() : "";
-}
-
-Error explain(httplib::Error error, const std::string& authority_file) {
-  switch (error) {
-    case httplib::Error::Connection: return failure(Cause::failed, "cannot connect");
-    case httplib::Error::ConnectionTimeout: return failure(Cause::timeout, "no answer");
-    case httplib::Error::Read: return failure(Cause::failed, "the reply broke off");
-    case httplib::Error::SSLLoadingCerts:
-      return failure(Cause::malformed, "{}: has no certificate", authority_file);
-    case httplib::Error::SSLServerVerification:
-      return failure(Cause::denied, "{} does not vouch for its certificate", authority_file);
-    case httplib::Error::SSLServerHostnameVerification:
-      return failure(Cause::denied, "its certificate is for another name");
-    default: return failure(Cause::failed, "{}", httplib::to_string(error));
-  }
 }
 
 }  // namespace
@@ -97,13 +60,7 @@ Error refusal(int status, std::string_view message) {
 
 Result<std::string> Client::fetch(const Request& request) {
   std::string reply;
-  TRY(exchange(request, [&](std::string_view bytes) -> Result<void> {
-    if (reply.size() + bytes.size() > request.max_bytes) {
-      return failure(Cause::limit, "a reply is over {} bytes", request.max_bytes);
-    }
-    reply += bytes;
-    return {};
-  }));
+  TRY(exchange(request, http::gather(request, reply)));
   return reply;
 }
 
@@ -120,49 +77,15 @@ Result<void> Client::stream(const Request& request, const Receive& each) {
   });
 }
 
-// `receive` gets no bytes when the server accepts, and then the body in pieces.
 Result<void> Client::exchange(const Request& request, const Receive& receive) {
-  const sys::Endpoint server = TRY(find_server(server_));
-  const std::string authority_file = credentials_ + "/ca.crt";
-  httplib::SSLClient client(server.host, server.port);
-  client.set_bearer_token_auth(TRY(read_token(credentials_ + "/token")));
-  client.set_ca_cert_path(authority_file);
-  client.set_connection_timeout(kConnectTimeout);
-  client.set_read_timeout(request.silence);
-  client.set_url_encode(false);
-  client.set_socket_options([this](int socket) { track(socket); });
-
-  httplib::Request sent;
-  sent.method = request.method;
-  sent.path = request.path;
-  sent.body = request.body;
-  sent.headers = {{"Accept", request.accept}, {"User-Agent", "fabricscope"}};
-  if (!request.body.empty()) sent.set_header("Content-Type", request.content_type);
-
-  int refused_with = 0;
-  std::string refusal_body;
-  Result<void> received;
-  sent.response_handler = [&](const httplib::Response& response) {
-    if (response.status / 100 == 2) {
-      received = receive({});
-    } else {
-      refused_with = response.status;
-    }
-    return static_cast<bool>(received);
+  const auto refused = [](int status, const std::string& body) {
+    return refusal(status, explanation_in(body));
   };
-  sent.content_receiver = [&](const char* bytes, size_t size, uint64_t, uint64_t) {
-    if (refused_with != 0) return refusal_body.append(bytes, size).size() < kMaxRefusalBytes;
-    if (size > 0) received = receive({bytes, size});
-    return static_cast<bool>(received);
-  };
-  const httplib::Result result = client.send(sent);
+  Result<void> outcome = http::exchange(
+      {true, TRY(find_server(server_))}, {credentials_ + "/token", credentials_ + "/ca.crt"},
+      request, {receive, refused, [this](int socket) { track(socket); }});
   track(-1);
-
-  // The library tells the handler nothing of a redirect.
-  if (result && result->status / 100 != 2) refused_with = result->status;
-  if (refused_with != 0) return refusal(refused_with, explanation_in(refusal_body));
-  if (received && !result) return explain(result.error(), authority_file).within(server.host);
-  return received;
+  return outcome;
 }
 
 // The library's own stop() waits for a connection that is being made. A copy of the descriptor can

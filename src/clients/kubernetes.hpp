@@ -1,12 +1,11 @@
 // Requests to the Kubernetes API server, as a Pod's service account.
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
 
-#include "fabricscope/clock.hpp"
+#include "clients/http.hpp"
 #include "fabricscope/result.hpp"
 #include "fabricscope/settings.hpp"
 #include "sys/fd.hpp"
@@ -19,15 +18,8 @@ inline constexpr Setting<std::string> kServer{"kubernetes.server", "", {.check =
 inline constexpr Setting<std::string> kCredentials{"kubernetes.credentials",
                                                    "/var/run/secrets/kubernetes.io/serviceaccount"};
 
-struct Request {
-  std::string path;  // with its query; see escape()
-  std::string method = "GET";
-  std::string accept = "application/json";
-  std::string content_type;
-  std::string body;
-  size_t max_bytes = 1 << 20;  // of the reply; in a stream, of each line
-  Duration silence = 30s;      // how long the server may send nothing
-};
+using http::Receive;
+using http::Request;
 
 // For a name in a path or a value in a query.
 std::string escape(std::string_view text);
@@ -44,7 +36,6 @@ class Client {
 
   Result<std::string> fetch(const Request& request);
 
-  using Receive = std::function<Result<void>(std::string_view)>;
   // Calls `each` with an empty line once the server accepts, and then with each line that it sends.
   Result<void> stream(const Request& request, const Receive& each);
 

@@ -1,6 +1,8 @@
 clients_uses = [sys, httplib, openssl, json]
 clients_library = static_library(
   'clients',
+  'daemon.cpp',
+  'http.cpp',
   'kubernetes.cpp',
   'kubernetes_pods.cpp',
   dependencies: clients_uses,

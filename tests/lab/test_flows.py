@@ -298,6 +298,16 @@ def test_processes_older_than_the_daemon_count_with_the_peers_that_the_kernel_kn
     assert all(size == messages * 300 > 0 for messages, size in pings.values())
 
 
+def test_top_shows_a_live_flow_with_both_its_queue_pairs(lab):
+    daemon = start_flows(lab, **EXACT)
+    lab.start(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 1000000"))
+    wait_until(lambda: len(records(daemon)) == 2, "both ends")
+    pairs = json.loads(lab.run("rdma -j resource show qp link rxe0/1 type RC"))
+    ours, theirs = (str(pairs[0][name]) for name in ("lqpn", "rqpn"))
+    rows = [line.split()[2:8] for line in lab.run(command("top")).splitlines()]
+    assert ["rxe0", ours, "rc", FAR, theirs, "send"] in rows
+
+
 def test_ten_thousand_short_lived_queue_pairs_leave_nothing_behind(lab, programs):
     daemon = start_flows(lab, max_queue_pairs=1024, linger="3s", **EXACT)
 

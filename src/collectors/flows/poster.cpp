@@ -69,6 +69,7 @@ Instant Poster::step(const Policy& policy) {
   if (const auto attached = attach_missing(); !attached) {
     error_ = attached.error();
     retry_at_ = now() + kAfterFailure;
+    if (links_.empty()) switch_off();
   }
   if (!is_on_ && !links_.empty()) {
     is_on_ = true;
@@ -101,7 +102,8 @@ Result<void> Poster::attach_missing() {
 void Poster::switch_off() {
   std::atomic_ref(gate_.is_open).store(0);
   const bool lingers = program_.mechanism() == Mechanism::perf;
-  if (!lingers && now() - on_since_ > attach_wait_ / 2) bill_->unmetered_ns += attach_wait_.count();
+  if (is_on_ && !lingers && now() - on_since_ > attach_wait_ / 2)
+    bill_->unmetered_ns += attach_wait_.count();
   for (sys::Fd& link : links_) {
     closers_.run([link = std::make_shared<sys::Fd>(std::move(link)), bill = bill_, lingers,
                   is_last = &link == &links_.back()] {

@@ -1,0 +1,18 @@
+// Asks a running fabricscope for a collector's records.
+#pragma once
+
+#include <string>
+
+#include "clients/http.hpp"
+
+namespace fabricscope::daemon_client {
+
+struct Address {
+  std::string url = "http://127.0.0.1:19400";
+  http::Credentials credentials;
+};
+
+// The JSON of /api/v1/COLLECTOR.
+Result<std::string> fetch_records(const Address& address, std::string_view collector);
+
+}  // namespace fabricscope::daemon_client
