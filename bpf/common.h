@@ -42,6 +42,7 @@ struct {
 } sightings SEC(".maps");
 
 struct gate gates[MAX_GATES];
+__u64 trap_ns[TRAP_KINDS];  // what a hit costs besides the program, which times itself
 __u64 losses[LOSS_KINDS];
 struct uverbs_layout uverbs;
 
@@ -73,8 +74,9 @@ static __always_inline enum role role_of(__u64 cookie) {
 static __always_inline void charge(struct gate* gate, __u64 cookie, __u64 began_ns) {
   const __u64 longest_ns = 200000;
   const __u64 ran_ns = bpf_ktime_get_ns() - began_ns;
-  __sync_fetch_and_add(&gate->spent_ns[(__u32)bpf_get_current_pid_tgid() % THREAD_LANES],
-                       (cookie >> ROLE_BITS) + (ran_ns < longest_ns ? ran_ns : longest_ns));
+  __sync_fetch_and_add(
+      &gate->spent_ns[(__u32)bpf_get_current_pid_tgid() % THREAD_LANES],
+      trap_ns[(cookie >> ROLE_BITS) % TRAP_KINDS] + (ran_ns < longest_ns ? ran_ns : longest_ns));
 }
 
 static __always_inline void tell(const struct news* news, struct sighting* sighting) {

@@ -13,7 +13,7 @@ enum flows_limit {
 
 enum operation { OP_SEND, OP_WRITE, OP_READ, OP_ATOMIC, OP_NONE };
 
-// What a probed function does. A probe's cookie is this, and above it what a hit costs in ns.
+// What a probed function does. A probe's cookie is this, and above it its kind of trap.
 enum role {
   ROLE_BEGIN = 0,  // plus an operation: wr_send, wr_rdma_write and their like
   ROLE_POST_SEND = OP_NONE + 1,
@@ -30,6 +30,9 @@ enum role {
 
   ROLE_BITS = 8,
 };
+
+// The kernel emulates a few kinds of instruction in the trap, and single-steps the others.
+enum trap { TRAP_EMULATED, TRAP_STEPPED, TRAP_KINDS };
 
 enum loss {
   LOSS_QUEUE_PAIRS,

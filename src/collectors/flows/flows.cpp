@@ -1,6 +1,5 @@
 #include "collectors/flows/flows.hpp"
 
-#include "collectors/flows/calibration.hpp"
 #include "collectors/flows/metrics.hpp"
 #include "collectors/flows/session.hpp"
 #include "fabricscope/backoff.hpp"
@@ -11,7 +10,7 @@ namespace {
 
 constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 
-Result<std::unique_ptr<Program>> load_probes(const Settings& settings) {
+Result<std::unique_ptr<Session>> load_probes(const Settings& settings) {
   if (access(kKernelTypes, R_OK) < 0) {
     return failure(Cause::unsupported, "{}: {}; the kernel needs CONFIG_DEBUG_INFO_BTF",
                    kKernelTypes, system_failure(errno).message);
@@ -19,8 +18,8 @@ Result<std::unique_ptr<Program>> load_probes(const Settings& settings) {
   const Mechanism best = TRY(best_mechanism().within("cannot load a BPF program"));
   auto program = TRY(Program::load(settings.get(kMechanism) == "perf" ? Mechanism::perf : best,
                                    static_cast<uint32_t>(settings.get(kMaxQueuePairs))));
-  program->trap_costs = TRY(calibrate(*program));
-  return program;
+  Calibrator calibrator = TRY(Calibrator::start(*program));
+  return std::make_unique<Session>(std::move(program), std::move(calibrator), settings);
 }
 
 Error with_cure(Error error) {
@@ -45,18 +44,18 @@ class FlowsCollector : public Collector {
  private:
   Result<void> start(const Context& context) {
     if (!backoff_.due(context.clock.now())) return *backoff_.error();
-    auto program = load_probes(context.settings);
-    if (!program) {
-      backoff_.failed(with_cure(program.error()), context.clock.now(),
+    auto session = load_probes(context.settings);
+    if (!session) {
+      backoff_.failed(with_cure(session.error()), context.clock.now(),
                       context.settings.get(kInterval));
       return *backoff_.error();
     }
-    session_.emplace(*std::move(program), context.settings);
+    session_ = *std::move(session);
     return {};
   }
 
   Backoff backoff_;
-  std::optional<Session> session_;
+  std::unique_ptr<Session> session_;
 };
 
 constexpr const Option* kOptions[] = {&kBudget,        &kCommands, &kMaxPeers,       &kMaxOwners,

@@ -1,5 +1,5 @@
 flows_sources = files(
-  'calibration.cpp',
+  'calibrator.cpp',
   'closers.cpp',
   'connections.cpp',
   'estimator.cpp',

@@ -113,6 +113,14 @@ Program::~Program() {
   flows_bpf__destroy(bpf_);
 }
 
+Duration Program::trap_cost(trap kind) const {
+  return Duration(bpf_->bss->trap_ns[kind]);
+}
+
+void Program::set_trap_cost(trap kind, Duration cost) {
+  std::atomic_ref(bpf_->bss->trap_ns[kind]).store(cost.count());
+}
+
 Result<void> Program::attach(const MappedFile& file, std::span<const Site> sites, uint32_t pid,
                              Links& links) const {
   if (sites.empty()) return {};
@@ -124,9 +132,9 @@ Result<void> Program::attach(const MappedFile& file, std::span<const Site> sites
   returns.on_return = true;
   for (const Site& site : sites) {
     Uprobes& probes = site.purpose == ROLE_CREATED_AH ? returns : entries;
-    const Duration cost = site.is_stepped ? trap_costs.stepped : trap_costs.emulated;
+    const uint64_t kind = site.is_stepped ? TRAP_STEPPED : TRAP_EMULATED;
     probes.offsets.push_back(site.offset);
-    probes.cookies.push_back(static_cast<uint64_t>(cost.count()) << ROLE_BITS | site.purpose);
+    probes.cookies.push_back(kind << ROLE_BITS | site.purpose);
   }
   TRY(flows::attach(mechanism_, entries, links));
   return probes_returns_ ? flows::attach(mechanism_, returns, links) : Result<void>();

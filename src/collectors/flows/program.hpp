@@ -16,13 +16,7 @@ struct ring_buffer;
 
 namespace fabricscope::flows {
 
-// What a hit costs besides the program's own time, which that measures itself.
-struct TrapCosts {
-  Duration emulated{};
-  Duration stepped{};
-};
-
-// attach() and gate_at() are for any thread, the rest for the collector's.
+// attach() and mechanism() are for any thread, and the rest for the collector's.
 class Program {
  public:
   static Result<std::unique_ptr<Program>> load(Mechanism mechanism, uint32_t max_queue_pairs);
@@ -34,7 +28,9 @@ class Program {
   // Why libraries are not sighted as they load, on a kernel that refuses tracing programs.
   const std::optional<Error>& blindness() const { return blindness_; }
 
-  TrapCosts trap_costs;
+  // What the probes charge for a hit, besides their own time.
+  Duration trap_cost(trap kind) const;
+  void set_trap_cost(trap kind, Duration cost);
 
   // Sites of one kind, setup or post; in one process or, with 0, in all.
   Result<void> attach(const MappedFile& file, std::span<const Site> sites, uint32_t pid,

@@ -8,8 +8,9 @@
 
 namespace fabricscope::flows {
 
-Session::Session(std::unique_ptr<Program> program, const Settings& settings)
+Session::Session(std::unique_ptr<Program> program, Calibrator calibrator, const Settings& settings)
     : program_(std::move(program)),
+      calibrator_(std::move(calibrator)),
       pacer_(*program_),
       watcher_(*program_, pacer_, resolver_, failures_, settings.get(kCommands)) {}
 
@@ -21,6 +22,7 @@ void Session::collect(const Context& context, Batch& batch) {
   survey(context);
 
   const Readings readings = read(context, batch);
+  if (!readings.processes.empty()) calibrator_.refresh();
   const std::vector<Flow*> flows = estimator_.update(readings);
   name_older_peers(flows);
   const Filter devices{settings.get(kIncludeDevices), settings.get(kExcludeDevices)};
@@ -103,9 +105,10 @@ void Session::describe_probes(Batch& batch) const {
       batch.add(metric("fabric_flow_unattributed_bytes_total"), {device}, whole(*bytes));
     }
   }
-  const TrapCosts& costs = program_->trap_costs;
-  batch.add(metric("fabric_flow_probe_cost_seconds"), {"emulated"}, seconds(costs.emulated));
-  batch.add(metric("fabric_flow_probe_cost_seconds"), {"stepped"}, seconds(costs.stepped));
+  batch.add(metric("fabric_flow_probe_cost_seconds"), {"emulated"},
+            seconds(program_->trap_cost(TRAP_EMULATED)));
+  batch.add(metric("fabric_flow_probe_cost_seconds"), {"stepped"},
+            seconds(program_->trap_cost(TRAP_STEPPED)));
   if (const auto& refusal = program_->blindness()) {
     batch.report(failure(Cause::unsupported,
                          "tracing programs: {}; so libraries are found only each {}, and queue "

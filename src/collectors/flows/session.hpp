@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "collectors/flows/calibrator.hpp"
 #include "collectors/flows/estimator.hpp"
 #include "collectors/flows/ledger.hpp"
 #include "collectors/flows/watcher.hpp"
@@ -11,7 +12,7 @@ namespace fabricscope::flows {
 
 class Session {
  public:
-  Session(std::unique_ptr<Program> program, const Settings& settings);
+  Session(std::unique_ptr<Program> program, Calibrator calibrator, const Settings& settings);
 
   int descriptor() const { return program_->descriptor(); }
   void wake() { watcher_.follow_sightings(); }
@@ -25,6 +26,7 @@ class Session {
   void describe_probes(Batch& batch) const;
 
   std::unique_ptr<Program> program_;
+  Calibrator calibrator_;
   owners::Resolver resolver_;
   Failures failures_;
   Pacer pacer_;
