@@ -45,7 +45,7 @@ std::string flow_table(Json flows, size_t limit) {
   for (const Json& flow : flows) {
     latest = std::max(latest, flow.at("last_active_timestamp_seconds").get<double>());
   }
-  std::stable_sort(flows.begin(), flows.end(), [](const Json& left, const Json& right) {
+  std::sort(flows.begin(), flows.end(), [](const Json& left, const Json& right) {
     return std::tie(left.at("bytes_per_second"), left.at("bytes")) >
            std::tie(right.at("bytes_per_second"), right.at("bytes"));
   });

@@ -20,7 +20,7 @@ from lab_verbs import build_poster
 
 RATES = [1_000, 10_000, 50_000, 200_000, 1_000_000, 5_000_000]
 # 50,000 posts a second on average: (period in seconds, share of it in which they are posted)
-BURSTS = [(1.0, 0.5), (1.0, 0.1), (0.25, 0.1), (0.1, 0.5), (0.1, 0.1), (0.01, 0.1), (1.0, 0.02)]
+BURSTS = [(1.0, 0.1), (0.1, 0.5), (0.1, 0.1), (0.01, 0.1), (1.0, 0.02)]
 DAEMON_CPU, POSTER_CPU = sorted(os.sched_getaffinity(0))[-2:]
 
 

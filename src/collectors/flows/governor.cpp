@@ -103,7 +103,9 @@ void Governor::settle(Instant now, const Meter& meter, const Policy& policy) {
                            seconds(meter.unmetered - when_settled_.unmetered) * load_;
   const double cost = seconds(in_hits(meter) - in_hits(when_settled_)) + switching;
   if (switching > 0) switch_cost_ += (switch_cost_ > 0 ? 0.05 : 1) * (switching - switch_cost_);
-  credit_ = std::min(credit_ + seconds(now - settled_at_) * income(policy) - cost,
+  // A function's first attach comes out of the reserve: sampling could only add more like it.
+  const double due = sampling_ ? cost : cost - switching;
+  credit_ = std::min(credit_ + seconds(now - settled_at_) * income(policy) - due,
                      kMostCredit * income(policy));
   if (policy.budget >= 1) credit_ = kMostCredit;  // a debt from now would outlast a reload
 

@@ -48,7 +48,8 @@ void Poster::add(const Sites& found) {
     error_ = failure(Cause::limit, "a process has more than {} posting functions", kMaxSites);
     return;
   }
-  if (provider == providers_.end()) provider = providers_.insert(provider, {{found.file}});
+  if (provider == providers_.end())
+    provider = providers_.insert(provider, Provider{Sites{found.file}});
   std::vector<Site>& sites = provider->found.sites;
   for (const Site& site : found.sites) {
     if (std::ranges::count(sites, site.offset, &Site::offset) == 0) sites.push_back(site);
@@ -105,13 +106,14 @@ void Poster::switch_off() {
   if (is_on_ && !lingers && now() - on_since_ > attach_wait_ / 2)
     bill_->unmetered_ns += attach_wait_.count();
   for (sys::Fd& link : links_) {
-    closers_.run([link = std::make_shared<sys::Fd>(std::move(link)), bill = bill_, lingers,
-                  is_last = &link == &links_.back()] {
-      const Stopwatch watch;
-      *link = {};
-      bill->switching_ns += watch.worked().count();
-      if (lingers && is_last) bill->unmetered_ns += watch.waited().count();
-    });
+    const bool is_last = &link == &links_.back();
+    closers_.run(
+        [link = std::make_shared<sys::Fd>(std::move(link)), bill = bill_, lingers, is_last] {
+          const Stopwatch watch;
+          *link = {};
+          bill->switching_ns += watch.worked().count();
+          if (lingers && is_last) bill->unmetered_ns += watch.waited().count();
+        });
   }
   links_.clear();
   for (Provider& provider : providers_) provider.attached = 0;
