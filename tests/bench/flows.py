@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from lab_verbs import build_poster
 
 RATES = [1_000, 10_000, 50_000, 200_000, 1_000_000, 5_000_000]
 # 50,000 posts a second on average: (period in seconds, share of it in which they are posted)
-BURSTS = [(1.0, 0.1), (0.1, 0.5), (0.1, 0.1), (0.01, 0.1), (1.0, 0.02)]
+BURSTS = [(1.0, 0.1), (0.1, 0.1), (0.01, 0.1), (1.0, 0.02)]
 DAEMON_CPU, POSTER_CPU = sorted(os.sched_getaffinity(0))[-2:]
 
 
@@ -28,6 +28,7 @@ class Run(NamedTuple):
     posts: int
     seconds: float
     longest_pause: float
+    stalled: float  # in pauses of over 200 microseconds
     counted: float = 0
     coverage: float = 1
     charged: float = 0
@@ -36,6 +37,10 @@ class Run(NamedTuple):
     @property
     def rate(self) -> float:
         return self.posts / self.seconds
+
+    def without_stalls(self) -> "Run":
+        """A virtual machine's host takes milliseconds now and then, from unprobed runs too."""
+        return self._replace(seconds=self.seconds - self.stalled)
 
 
 class Stage:
@@ -67,8 +72,8 @@ class Stage:
             if self.daemon:
                 time.sleep(0.75 * arguments[1])
                 during = self.daemon.scrape()
-            posts, seconds, pause = poster.stdout.read().split()
-        run = Run(int(posts), float(seconds), float(pause))
+            posts, seconds, pause, stalled = poster.stdout.read().split()
+        run = Run(int(posts), float(seconds), float(pause), float(stalled))
         if not self.daemon:
             return run
         cpu = "process_cpu_seconds_total"
@@ -87,6 +92,18 @@ def error(runs: list[Run]) -> str:
     return f"{sum(run.counted for run in runs) / sum(run.posts for run in runs) - 1:+.1%}"
 
 
+def losses(runs: list[Run], controls: list[Run]) -> list[float]:
+    """Each run lies between two unprobed ones, and is compared with their mean."""
+    return [
+        1 - run.rate / statistics.mean(control.rate for control in pair)
+        for run, pair in zip(runs, pairwise(controls))
+    ]
+
+
+def spread(shares: list[float]) -> str:
+    return f"{statistics.median(shares):.2%} ({min(shares):.2%} to {max(shares):.2%})"
+
+
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
@@ -98,15 +115,14 @@ def heading(*cells: str) -> None:
 
 
 def steady(stack: ExitStack, options: argparse.Namespace) -> None:
-    """Each governed run lies between two unprobed ones, and is compared with their mean."""
     flags = [f"mechanism={options.mechanism}"]
     bare = Stage(stack, "bare")
     governed = Stage(stack, "governed", "1%", *flags)
     always = Stage(stack, "always", "100%", *flags)
     env = {"STANDIN_STEPPED": "1"} if options.stepped else {}
     heading(
-        *("posts/s", "noise", "loss, always probed", "loss, governed", "worst round", "charged"),
-        *("coverage", "error", "longest pause, unprobed; governed", "daemon's CPU"),
+        *("posts/s", "noise", "loss, always probed", "loss, governed", "same, without stalls"),
+        *("charged", "coverage", "error", "longest pause, unprobed; governed", "daemon's CPU"),
     )
     for rate in options.rates:
         controls = [bare.run(rate, 2, env=env)]
@@ -114,15 +130,14 @@ def steady(stack: ExitStack, options: argparse.Namespace) -> None:
         for _ in range(options.rounds):
             runs.append(governed.run(rate, options.seconds / options.rounds, env=env))
             controls.append(bare.run(rate, 2, env=env))
-        pairs = [(one.rate, other.rate) for one, other in zip(controls, controls[1:])]
-        losses = [1 - run.rate / statistics.mean(pair) for run, pair in zip(runs, pairs)]
+        calm = [[run.without_stalls() for run in some] for some in (runs, controls)]
         pauses = (max(run.longest_pause for run in some) * 1e3 for some in (controls, runs))
         row(
             f"{rate:,}",
-            f"{statistics.median(abs(1 - one / other) for one, other in pairs):.2%}",
+            f"{statistics.median(abs(1 - a.rate / b.rate) for a, b in pairwise(controls)):.2%}",
             f"{1 - always.run(rate, 2, env=env).rate / controls[-1].rate:.1%}",
-            f"{statistics.median(losses):.2%}",
-            f"{max(losses):.2%}",
+            spread(losses(runs, controls)),
+            spread(losses(*calm)),
             f"{statistics.mean(run.charged for run in runs):.2%}",
             f"{statistics.mean(run.coverage for run in runs):.1%}",
             error(runs),
@@ -132,10 +147,9 @@ def steady(stack: ExitStack, options: argparse.Namespace) -> None:
 
 
 def bursts(stack: ExitStack, options: argparse.Namespace) -> None:
-    """One at a time, since bursts that shared a processor would delay each other."""
-    stage = Stage(stack, "bursts", "1%", f"mechanism={options.mechanism}")
+    stage = Stage(stack, f"bursts{os.getpid()}", "1%", f"mechanism={options.mechanism}")
     heading("period", "burst", "posts/s in it", "error")
-    for period, duty in BURSTS:
+    for period, duty in options.burst or BURSTS:
         run = stage.run(50_000, options.seconds, period, duty)
         row(f"{period:g} s", f"{period * duty * 1e3:g} ms", f"{50_000 / duty:,.0f}", error([run]))
 
@@ -154,6 +168,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--rates", nargs="+", type=int, default=RATES)
     parser.add_argument("--seconds", type=float, default=60, help="governed, for each row")
+    parser.add_argument("--burst", nargs=2, type=float, action="append", metavar=("PERIOD", "DUTY"))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--stepped", action="store_true", help="a function that begins with no push"

@@ -101,7 +101,7 @@ class Simulation {
 
 TEST_CASE("under the budget every post is counted, in bursts too") {
   const Application application =
-      GENERATE(Application{1000}, Application{8000}, Application{4000, 1, 0.05});
+      GENERATE(Application{1000}, Application{7500}, Application{4000, 1, 0.05});
   const auto outcome = Simulation().run(application, 1min);
   CHECK(!outcome.is_estimate);
   CHECK(std::abs(outcome.error) < 1e-4);

@@ -11,13 +11,17 @@ namespace fabricscope::flows {
 namespace {
 
 // The rest of the budget is for what no meter shows, such as the caches that a trap leaves cold.
-constexpr double kSpendable = 0.85;
+constexpr double kSpendable = 0.8;
 
 // In seconds of income. Savings let a burst pass exactly, and add to a minute's cost.
 constexpr double kFirstCredit = 1;
-constexpr double kMostCredit = 5;
+constexpr double kMostCredit = 2;
+// A sampled process saves up to its first credit again, over about this long.
+constexpr double kRepaymentSeconds = 3;
 
 constexpr double kMemorySeconds = 3;  // of the load's average
+// Many short windows see bursts better than a few long ones, so this much may go on switching.
+constexpr double kSwitchingShare = 0.6;
 constexpr double kShortestWindowSeconds = 500e-6;
 constexpr Duration kShortestWatch = 5ms;
 // Where hits fill nearly all of a window, a small error in their cost would make a huge one here.
@@ -135,12 +139,13 @@ void Governor::account(const Stretch& stretch, Instant until) {
   told_until_ = until;
 }
 
-// Many short windows see bursts better than a few long ones, so up to half goes on switching.
 void Governor::plan_window(Instant now, const Policy& policy) {
+  const double debt = kFirstCredit * income(policy) - credit_;
   const double allowance =
-      std::clamp(income(policy) + credit_ / kMostCredit, income(policy) / 8, income(policy));
+      std::clamp(income(policy) - debt / kRepaymentSeconds, income(policy) / 8, income(policy));
   const double switch_cost = switch_cost_ * policy.switch_price;
-  const double least = std::max(2 * switch_cost, switch_cost + kShortestWindowSeconds * load_);
+  const double least =
+      std::max(switch_cost / kSwitchingShare, switch_cost + kShortestWindowSeconds * load_);
   level_ = 0;
   while (level_ < kTopLevel && allowance * seconds(slot_length(level_)) < least) ++level_;
 

@@ -18,7 +18,7 @@ namespace fabricscope::flows {
 struct Meter {
   uint64_t messages = 0;                      // counted while its gate was open
   std::array<Duration, THREAD_LANES> hits{};  // time that its threads spent in probes
-  Duration switching{};                       // processor time of attaching and detaching
+  Duration switching{};                       // the cost of attaching and detaching
   Duration unmetered{};  // time in which it could trap with no program there to measure that
 };
 

@@ -8,6 +8,9 @@ namespace {
 
 constexpr Duration kAfterFailure = 5s;
 constexpr Duration kAfterCrowding = 10ms;
+// What a switch costs the process, in interrupts and faults, for each second that it costs the
+// daemon. It comes from tests/bench/flows.py in a virtual machine, where interrupts are dear.
+constexpr int kSwitchFactor = 2;
 
 Instant now() {
   return std::chrono::steady_clock::now();
@@ -122,7 +125,7 @@ void Poster::switch_off() {
 
 Meter Poster::meter() const {
   Meter reading{.messages = std::atomic_ref(gate_.messages).load(),
-                .switching = Duration(bill_->switching_ns),
+                .switching = kSwitchFactor * Duration(bill_->switching_ns),
                 .unmetered = Duration(bill_->unmetered_ns)};
   for (size_t lane = 0; lane < THREAD_LANES; ++lane) {
     reading.hits[lane] = Duration(std::atomic_ref(gate_.spent_ns[lane]).load());

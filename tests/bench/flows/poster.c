@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t may_start;
-static double last_look, worked, longest_pause;
+static double last_look, worked, longest_pause, stalled;
 
 static double now(void) {
   struct timespec time;
@@ -28,6 +28,7 @@ static void work_until(double done, int is_paced) {
   do {
     const double look = now(), gap = look - last_look;
     if (gap < 200e-9 || is_paced) worked += gap;
+    if (gap > 200e-6) stalled += gap;
     if (gap > longest_pause) longest_pause = gap;
     last_look = look;
   } while (worked < done);
@@ -83,6 +84,6 @@ int main(int count, char** words) {
     if (ibv_post_send(qp, &request, &refused) != 0) return 1;
     work_until((double)++posts * duty / rate, is_paced);
   }
-  printf("%ld %.9f %.9f\n", posts, last_look - start, longest_pause);
+  printf("%ld %.9f %.9f %.9f\n", posts, last_look - start, longest_pause, stalled);
   return 0;
 }
