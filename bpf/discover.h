@@ -14,7 +14,7 @@ static __always_inline bool name_starts_with(struct file* file, const char* pref
   return true;
 }
 
-#define NAME_STARTS_WITH(file, prefix) name_starts_with(file, prefix, sizeof prefix - 1)
+#define NAME_STARTS_WITH(file, prefix) name_starts_with(file, prefix, sizeof(prefix) - 1)
 
 // The kernel calls this for every mapping of a file: by the loader, by dlopen, in any container.
 SEC("fentry/uprobe_mmap")

@@ -41,6 +41,7 @@ static void sleep_until(double time) {
 }
 
 static void allow_start(int signal_number) {
+  (void)signal_number;
   may_start = 1;
 }
 
@@ -80,7 +81,7 @@ int main(int count, char** words) {
   const double start = last_look = now();
   long posts = 0;
   while (posts < lround(rate * seconds) && (is_paced || last_look - start < 2 * seconds)) {
-    if (posts % burst == 0) sleep_until(start + (double)(posts / burst) * period);
+    if (posts % burst == 0) sleep_until(start + (double)posts / (double)burst * period);
     if (ibv_post_send(qp, &request, &refused) != 0) return 1;
     work_until((double)++posts * duty / rate, is_paced);
   }
