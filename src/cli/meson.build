@@ -1,4 +1,4 @@
-cli_uses = [clients, collectors, diagnose, serve, json, yaml]
+cli_uses = [clients, collectors, diagnose, serve, topology, json, yaml]
 cli_library = static_library(
   'cli',
   'collection.cpp',

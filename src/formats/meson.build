@@ -2,6 +2,7 @@ formats_uses = [core, json]
 formats_library = static_library(
   'formats',
   'drop_reasons.cpp',
+  'cabling/identity.cpp',
   'eeprom/cmis.cpp',
   'eeprom/cmis_paths.cpp',
   'eeprom/cmis_vdm.cpp',
@@ -14,6 +15,7 @@ formats_library = static_library(
   'eeprom/sff8472.cpp',
   'eeprom/sff8636.cpp',
   'elf.cpp',
+  'json_text.cpp',
   'mlxlink.cpp',
   'packet.cpp',
   dependencies: formats_uses,

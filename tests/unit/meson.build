@@ -16,6 +16,7 @@ unit_tests = files(
   'subprocess_test.cpp',
   'tenants_test.cpp',
   'text_test.cpp',
+  'topology_map_test.cpp',
 )
 
 # These run under ThreadSanitizer too, and need few enough layers to make that build short.

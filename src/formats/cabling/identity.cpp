@@ -1,0 +1,38 @@
+#include "formats/cabling/identity.hpp"
+
+#include "fabricscope/text.hpp"
+
+namespace fabricscope::cabling {
+
+std::string full_name(std::string_view name) {
+  if (name.ends_with('.')) name.remove_suffix(1);
+  return lower_case(name);
+}
+
+std::string short_name(std::string_view name) {
+  const bool is_address = name.find_first_not_of("0123456789.") == name.npos;
+  return full_name(is_address ? name : name.substr(0, name.find('.')));
+}
+
+bool differs_by_domain(std::string_view one, std::string_view other) {
+  if (one.size() > other.size()) std::swap(one, other);
+  return full_name(one) != full_name(other) && full_name(one) == short_name(other);
+}
+
+std::string bare_id(std::string_view id) {
+  std::string bare = lower_case(id);
+  if (bare.starts_with("0x")) bare.erase(0, 2);
+  if (bare.find_first_not_of("0123456789abcdef:") == bare.npos) std::erase(bare, ':');
+  return bare;
+}
+
+std::string_view switch_name_in(std::string_view description) {
+  if (!description.starts_with("MF0;")) return description;
+  const size_t colon = description.find(':');
+  // A director's leaf and spine modules share a name, and differ in "/L01/U1".
+  const bool is_module = description.find('/') != description.rfind('/');
+  return description.substr(4,
+                            is_module || colon == description.npos ? description.npos : colon - 4);
+}
+
+}  // namespace fabricscope::cabling

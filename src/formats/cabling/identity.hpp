@@ -1,0 +1,24 @@
+// When two spellings mean one machine.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace fabricscope::cabling {
+
+// In small letters and without a final dot.
+std::string full_name(std::string_view name);
+
+// The same up to the first dot, unless it is an IPv4 address.
+std::string short_name(std::string_view name);
+
+// Whether one name is the other with a domain added. Two different domains are two machines.
+bool differs_by_domain(std::string_view one, std::string_view other);
+
+// A chassis id or GUID without what tools spell differently: case, "0x" and separators.
+std::string bare_id(std::string_view id);
+
+// NAME from "MF0;NAME:MQM9700/U1", as a managed InfiniBand switch describes itself. Else all of it.
+std::string_view switch_name_in(std::string_view description);
+
+}  // namespace fabricscope::cabling
