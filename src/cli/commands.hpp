@@ -1,48 +1,32 @@
-// The commands, each in a file of its name. main.cpp reads their flags.
+// The commands, each in a file of its name, in the order of the help.
 #pragma once
 
-#include <string>
-
-#include "cli/config.hpp"
-#include "clients/daemon.hpp"
-#include "fabricscope/result.hpp"
+#include "cli/flags.hpp"
 
 namespace fabricscope::cli {
 
-// How long the commands that end by themselves wait for a source before they call it stuck.
-inline constexpr Duration kPatience = 10s;
+Command run_command();
+Command metrics_command();
+Command status_command();
+Command top_command();
+Command decode_optics_command();
 
-Result<void> run(const ConfigSources& config);
-Result<void> check_config(const ConfigSources& config);
-
-struct MetricsFlags {
-  bool open_metrics = false;
+inline constexpr Command (*kCommands[])() = {
+    run_command,            //
+    metrics_command,        //
+    status_command,         //
+    top_command,            //
+    decode_optics_command,  //
 };
 
-Result<void> metrics(const ConfigSources& config, const MetricsFlags& flags);
-Result<void> metric_reference();
-
-struct StatusFlags {
-  bool watch = false;
-  bool json = false;
+// The first word of the commands that have two.
+struct Group {
+  const char* name;
+  const char* help;
 };
 
-Result<void> status(const ConfigSources& config, const StatusFlags& flags);
-
-struct TopFlags {
-  daemon_client::Address daemon;
-  size_t limit = 30;
-  bool watch = false;
-  bool json = false;
+inline constexpr Group kGroups[] = {
+    {"decode", "Explain a dump"},
 };
-
-Result<void> top(const TopFlags& flags);
-
-struct DecodeFlags {
-  std::string file;
-  bool json = false;
-};
-
-Result<void> decode_optics(const DecodeFlags& flags);
 
 }  // namespace fabricscope::cli

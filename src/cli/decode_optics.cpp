@@ -10,6 +10,11 @@
 namespace fabricscope::cli {
 namespace {
 
+struct DecodeFlags {
+  std::string file;
+  bool json = false;
+};
+
 using namespace eeprom;
 
 // Four banks of optoe's file, as hex in UTF-16, are a quarter of this.
@@ -37,8 +42,6 @@ Result<std::string> explain(std::string_view file, bool json) {
   return json ? optics_json(module, notes) : optics_text(module, notes, wants_colour());
 }
 
-}  // namespace
-
 Result<void> decode_optics(const DecodeFlags& flags) {
   const bool piped = flags.file == "-";
   const auto file = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestDump);
@@ -48,6 +51,21 @@ Result<void> decode_optics(const DecodeFlags& flags) {
   // Whatever is wrong with the file, to the caller it is bad input.
   if (!report) return Error{Cause::malformed, report.error().message};
   return sys::write_to_stdout(*report);
+}
+
+}  // namespace
+
+Command decode_optics_command() {
+  const auto flags = std::make_shared<DecodeFlags>();
+  const Flags own{
+      {.name = "FILE",
+       .target = &flags->file,
+       .help = "From `ethtool -m DEV hex on` or `raw on`, or optoe; - for standard input",
+       .required = true},
+      {"--json", &flags->json, "", "Print JSON"},
+  };
+  return {"decode optics", "Explain the memory of a transceiver or a cable", own,
+          [flags] { return decode_optics(*flags); }};
 }
 
 }  // namespace fabricscope::cli

@@ -2,7 +2,6 @@
 #include <CLI/CLI.hpp>
 
 #include <cstdio>
-#include <functional>
 
 #include "cli/commands.hpp"
 #include "core/version.hpp"
@@ -15,34 +14,13 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;  // the flags, the configuration or a file to decode
 
-struct SettingFlag {
-  const char* flag;
-  const char* key;
-  const char* value;
-  const char* help;
-};
-
-constexpr SettingFlag kSettingFlags[] = {
-    {"--listen", "listen", "ADDR", "Where `run` serves (default :19400)"},
-    {"--interval", "interval", "DURATION", "Time between passes (default 5s; 1s for `status`)"},
-    {"--collectors", "collectors", "A,B", "Collectors to run; also \"default\" and \"-name\""},
-    {"--sysfs", "sysfs", "DIR", "The folder that stands for /sys"},
-    {"--node-name", "node_name", "NAME", "This node's name (default: the host's)"},
-    {"--compat", "compat", "node_exporter", "Also give the node_infiniband_* series"},
-    {"--include-devices", "devices.include", "GLOB,...", "Only these RDMA devices"},
-    {"--exclude-devices", "devices.exclude", "GLOB,...", "Never these RDMA devices"},
-};
-
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", fmt::format("fabricscope {}", kVersion));
     app_.require_subcommand(0, 1);
-    add_run();
-    add_metrics();
-    add_status();
-    add_top();
-    add_decode();
+    for (const auto make : kCommands) commands_.push_back(make());
+    for (const Command& command : commands_) add(command);
   }
 
   int execute(int count, char** words) {
@@ -57,103 +35,44 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kBadInput;
     }
-    config_.path = config_path(config_.path);
-    const Result<void> outcome = check_only_ ? check_config(config_) : chosen_();
+    const Result<void> outcome = chosen_->run();
     return outcome ? 0 : complain(outcome.error());
   }
 
  private:
-  void add_run() {
-    add_settings(add(app_, "run", "Serve this node's metrics", [this] { return run(config_); }));
+  void add(const Command& command) {
+    const auto words = split(command.name, ' ');
+    CLI::App& parent = words.size() > 1 ? group(words.front()) : app_;
+    CLI::App& added = *parent.add_subcommand(std::string(words.back()), command.help);
+    added.callback([this, &command] { chosen_ = &command; });
+    for (const Flag& flag : command.flags) add(added, flag);
   }
 
-  void add_metrics() {
-    CLI::App& command = add(app_, "metrics", "Make one pass and print its metrics", [this] {
-      return reference_ ? metric_reference() : metrics(config_, metrics_);
-    });
-    add_settings(command);
-    command.add_flag("--openmetrics", metrics_.open_metrics, "Print OpenMetrics");
-    command.add_flag("--reference", reference_, "Describe every metric instead, in Markdown");
+  CLI::App& group(std::string_view name) {
+    const auto made = app_.get_subcommands([&](CLI::App* app) { return app->get_name() == name; });
+    if (!made.empty()) return *made.front();
+    const Group* listed = std::ranges::find(kGroups, name, &Group::name);
+    if (listed == std::end(kGroups)) throw std::logic_error("a command's group is not listed");
+    return *app_.add_subcommand(listed->name, listed->help)->require_subcommand(1);
   }
 
-  void add_status() {
-    CLI::App& command = add(app_, "status", "Show ports with their rates, and collectors",
-                            [this] { return status(config_, status_); });
-    add_settings(command);
-    command.add_flag("--watch", status_.watch, "Go on until interrupted");
-    command.add_flag("--json", status_.json, "Print JSON; with --watch, one object a line");
-  }
-
-  void add_top() {
-    CLI::App& command = add(app_, "top", "Show a daemon's RDMA flows, down to the queue pair",
-                            [this] { return top(top_); });
-    add_daemon(command, top_.daemon);
-    command.add_option("--limit", top_.limit, "Rows to show (default 30); 0 for all")
-        ->type_name("N");
-    command.add_flag("--watch", top_.watch, "Go on until interrupted");
-    command.add_flag("--json", top_.json, "Print all as JSON; with --watch, one object a line");
-  }
-
-  static void add_daemon(CLI::App& command, daemon_client::Address& daemon) {
-    command.add_option("--url", daemon.url, fmt::format("The daemon (default {})", daemon.url))
-        ->type_name("URL");
-    const auto add_file = [&](const char* flag, std::string& path, const char* help) {
-      return command.add_option(flag, path, help)->type_name("FILE");
-    };
-    http::Credentials& files = daemon.credentials;
-    add_file("--token-file", files.token_file, "Its bearer token");
-    add_file("--ca-file", files.authority_file,
-             "Who signed its certificate (default: the system's)");
-    add_file("--cert-file", files.certificate_file, "A client certificate, if it demands one")
-        ->needs(add_file("--key-file", files.key_file, "That certificate's key"));
-  }
-
-  void add_decode() {
-    CLI::App& decode = *app_.add_subcommand("decode", "Explain a dump")->require_subcommand(1);
-    CLI::App& command = add(decode, "optics", "Explain the memory of a transceiver or a cable",
-                            [this] { return decode_optics(decode_); });
-    command
-        .add_option("FILE", decode_.file,
-                    "From `ethtool -m DEV hex on` or `raw on`, or optoe; - for standard input")
-        ->required();
-    command.add_flag("--json", decode_.json, "Print JSON");
-  }
-
-  CLI::App& add(CLI::App& parent, const char* name, const char* help,
-                const std::function<Result<void>()>& command) {
-    return *parent.add_subcommand(name, help)->callback([this, command] { chosen_ = command; });
-  }
-
-  void add_settings(CLI::App& command) {
-    command
-        .add_option("--config", config_.path,
-                    fmt::format("Settings (default {}, if it exists)", kUsualConfigPath))
-        ->type_name("FILE");
-    command.add_flag("--check-config", check_only_, "Check the settings and exit");
-    for (const SettingFlag& setting : kSettingFlags) {
-      add_repeatable(command, setting.flag, setting.value, setting.help,
-                     [&setting](const std::string& value) {
-                       return Override{setting.flag, setting.key, value};
-                     });
+  static void add(CLI::App& command, const Flag& flag) {
+    CLI::Option* option = nullptr;
+    if (bool* const* on = std::get_if<bool*>(&flag.target)) {
+      option = command.add_flag(flag.name, **on, flag.help);
+    } else {
+      option = command.add_option(flag.name)->description(flag.help)->type_name(flag.value);
+      option->expected(1)->each([&flag](const std::string& text) {
+        const Result<void> assigned = assign(flag, text);
+        if (!assigned) throw CLI::ParseError(assigned.error().message, kBadInput);
+      });
     }
-    add_repeatable(command, "--set", "KEY=VALUE", "Any key of the configuration file",
-                   [](const std::string& pair) {
-                     const size_t equals = pair.find('=');
-                     if (equals == pair.npos)
-                       throw CLI::ValidationError("--set", "expected KEY=VALUE");
-                     return Override{"--set " + pair.substr(0, equals), pair.substr(0, equals),
-                                     pair.substr(equals + 1)};
-                   });
-  }
-
-  void add_repeatable(CLI::App& command, const char* flag, const char* value, const char* help,
-                      const std::function<Override(const std::string&)>& read) {
-    command.add_option(flag)
-        ->description(help)
-        ->type_name(value)
-        ->expected(1)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->each([this, read](const std::string& text) { config_.overrides.push_back(read(text)); });
+    if (std::holds_alternative<TextList*>(flag.target) ||
+        std::holds_alternative<Flag::Each>(flag.target)) {
+      option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+    if (!flag.needs.empty()) option->needs(flag.needs);
+    option->required(flag.required);
   }
 
   // CLI11 lists the words that it did not expect. The first one and its likely meaning help more.
@@ -180,14 +99,8 @@ class CommandLine {
 
   CLI::App app_{"Which link, why, and whose job it hurts: RDMA fabric metrics for GPU nodes.",
                 "fabricscope"};
-  std::function<Result<void>()> chosen_;
-  ConfigSources config_;
-  bool check_only_ = false;
-  bool reference_ = false;
-  MetricsFlags metrics_;
-  StatusFlags status_;
-  TopFlags top_;
-  DecodeFlags decode_;
+  std::vector<Command> commands_;
+  const Command* chosen_ = nullptr;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "cli/collection.hpp"
 #include "cli/commands.hpp"
+#include "cli/configured.hpp"
 #include "collectors/catalog.hpp"
 #include "collectors/rdma/node_exporter.hpp"
 #include "serve/page.hpp"
@@ -11,6 +12,11 @@
 
 namespace fabricscope::cli {
 namespace {
+
+struct MetricsFlags {
+  bool open_metrics = false;
+  bool reference = false;
+};
 
 std::string section(std::string_view title, std::string_view summary,
                     std::span<const Metric> metrics) {
@@ -22,8 +28,6 @@ std::string section(std::string_view title, std::string_view summary,
   }
   return text;
 }
-
-}  // namespace
 
 Result<void> metrics(const ConfigSources& config, const MetricsFlags& flags) {
   Collection collection(TRY(sys::Bell::open()), log_announcement, kPatience);
@@ -46,6 +50,21 @@ Result<void> metric_reference() {
               "Added by `--compat node_exporter`. The meaning is the file, below a port's folder.",
               rdma::node_exporter::kMetrics);
   return sys::write_to_stdout(text);
+}
+
+}  // namespace
+
+Command metrics_command() {
+  const auto flags = std::make_shared<MetricsFlags>();
+  return configured_command(
+      "metrics", "Make one pass and print its metrics",
+      {
+          {"--openmetrics", &flags->open_metrics, "", "Print OpenMetrics"},
+          {"--reference", &flags->reference, "", "Describe every metric instead, in Markdown"},
+      },
+      [flags](const ConfigSources& config) {
+        return flags->reference ? metric_reference() : metrics(config, *flags);
+      });
 }
 
 }  // namespace fabricscope::cli

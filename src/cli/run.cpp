@@ -2,6 +2,7 @@
 
 #include "cli/collection.hpp"
 #include "cli/commands.hpp"
+#include "cli/configured.hpp"
 #include "core/metrics.hpp"
 #include "core/version.hpp"
 #include "fabricscope/text.hpp"
@@ -19,19 +20,7 @@ using sys::Severity;
 constexpr const Metric& kReloads = own::metric("fabric_config_reloads_total");
 constexpr const Metric& kReloadWorked = own::metric("fabric_config_last_reload_successful");
 
-struct Configuration {
-  Settings settings;
-  serve::Credentials credentials;
-};
-
 // Whatever keeps a file from being used, a restart would not cure it.
-Result<Configuration> load_configuration(const ConfigSources& sources) {
-  Settings settings = TRY(load_settings(sources));
-  Result<serve::Credentials> credentials = serve::Credentials::load(settings);
-  if (!credentials) return Error{Cause::malformed, credentials.error().message};
-  return Configuration{std::move(settings), std::move(*credentials)};
-}
-
 class Daemon {
  public:
   Daemon(ConfigSources config, sys::Bell delivered)
@@ -116,8 +105,6 @@ class Daemon {
   std::unique_ptr<serve::Server> server_;
 };
 
-}  // namespace
-
 Result<void> run(const ConfigSources& config) {
   sys::tune_allocator();
   std::signal(SIGPIPE, SIG_IGN);
@@ -128,10 +115,10 @@ Result<void> run(const ConfigSources& config) {
   return {};
 }
 
-Result<void> check_config(const ConfigSources& config) {
-  TRY(take_inventory(TRY(load_configuration(config)).settings).within(kSysfs.key));
-  return sys::write_to_stdout(config.path.empty() ? "there is no file, and the flags are valid\n"
-                                                  : printable(config.path) + " is valid\n");
+}  // namespace
+
+Command run_command() {
+  return configured_command("run", "Serve this node's metrics", {}, run);
 }
 
 }  // namespace fabricscope::cli

@@ -4,6 +4,7 @@
 
 #include "cli/collection.hpp"
 #include "cli/commands.hpp"
+#include "cli/configured.hpp"
 #include "cli/status_view.hpp"
 #include "cli/table.hpp"
 #include "collectors/rdma/rdma.hpp"
@@ -11,6 +12,11 @@
 
 namespace fabricscope::cli {
 namespace {
+
+struct StatusFlags {
+  bool watch = false;
+  bool json = false;
+};
 
 // A rate needs two fresh readings of everything, and a person is waiting: the file's pace is the
 // daemon's, and only a flag sets this one.
@@ -32,8 +38,6 @@ std::shared_ptr<const Snapshot> await_next_pass(Collection& collection, const Sn
   return collection.registry().snapshot();
 }
 
-}  // namespace
-
 Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
   const Settings settings = TRY(settings_for_rates(config));
   const auto quiet = [](bool, const std::string&) {};  // the reasons are part of what is shown
@@ -53,6 +57,19 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
     before = std::move(after);
   } while (flags.watch);
   return {};
+}
+
+}  // namespace
+
+Command status_command() {
+  const auto flags = std::make_shared<StatusFlags>();
+  return configured_command(
+      "status", "Show ports with their rates, and collectors",
+      {
+          {"--watch", &flags->watch, "", "Go on until interrupted"},
+          {"--json", &flags->json, "", "Print JSON; with --watch, one object a line"},
+      },
+      [flags](const ConfigSources& config) { return status(config, *flags); });
 }
 
 }  // namespace fabricscope::cli

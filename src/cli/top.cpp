@@ -7,12 +7,20 @@
 
 #include "cli/commands.hpp"
 #include "cli/table.hpp"
+#include "clients/daemon.hpp"
 #include "fabricscope/text.hpp"
 #include "owners/owner.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::cli {
 namespace {
+
+struct TopFlags {
+  daemon_client::Address daemon;
+  uint64_t limit = 30;
+  bool watch = false;
+  bool json = false;
+};
 
 using Json = nlohmann::json;
 
@@ -98,8 +106,6 @@ Result<std::string> look(const TopFlags& flags) {
   }
 }
 
-}  // namespace
-
 Result<void> top(const TopFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) == 1;
@@ -110,6 +116,19 @@ Result<void> top(const TopFlags& flags) {
     if (!flags.watch) return {};
     std::this_thread::sleep_for(kRefresh);
   }
+}
+
+}  // namespace
+
+Command top_command() {
+  const auto flags = std::make_shared<TopFlags>();
+  const Flags own{
+      {"--limit", &flags->limit, "N", "Rows to show (default 30); 0 for all"},
+      {"--watch", &flags->watch, "", "Go on until interrupted"},
+      {"--json", &flags->json, "", "Print all as JSON; with --watch, one object a line"},
+  };
+  return {"top", "Show a daemon's RDMA flows, down to the queue pair",
+          daemon_flags(flags->daemon) + own, [flags] { return top(*flags); }};
 }
 
 }  // namespace fabricscope::cli

@@ -1,0 +1,66 @@
+// A command and its flags, as data. Each command declares its own, and main.cpp reads the command
+// line by walking them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "fabricscope/settings.hpp"
+
+namespace fabricscope {
+namespace http {
+struct Credentials;
+}
+namespace daemon_client {
+struct Address;
+}
+
+namespace cli {
+
+struct ConfigSources;
+
+struct Flag {
+  // Called with the value each time that the flag is given.
+  using Each = std::function<Result<void>(const std::string&)>;
+
+  std::string name;  // "--limit", or "FILE" for an argument
+  // A bool takes no value. A list takes commas, and may be given again.
+  std::variant<bool*, std::string*, uint64_t*, Duration*, TextList*, Each> target;
+  std::string value;  // what the help calls it: "N"
+  std::string help;
+  bool required = false;
+  std::vector<std::string_view> choices;  // where only these will do
+  std::string needs;                      // an earlier flag that must come with it
+};
+
+using Flags = std::vector<Flag>;
+
+struct Command {
+  std::string name;  // "top", or "decode optics" in a group that commands.hpp lists
+  std::string help;
+  Flags flags;
+  // It keeps alive what the flags point to. An error that is `malformed` or `missing` is bad input,
+  // and exits with 2; any other exits with 1.
+  std::function<Result<void>()> run;
+};
+
+// Checks one value of a flag and stores it.
+Result<void> assign(const Flag& flag, const std::string& text);
+
+Flags operator+(Flags first, const Flags& second);
+
+// --token-file, --ca-file, --cert-file and --key-file. A command that asks two kinds of server
+// gives the second a prefix, such as "daemon-".
+Flags credential_flags(http::Credentials& files, std::string_view prefix = "");
+
+// --url, and the credentials.
+Flags daemon_flags(daemon_client::Address& daemon);
+
+// --config, --set and the flags that stand for keys.
+Flags setting_flags(ConfigSources& config);
+
+}  // namespace cli
+}  // namespace fabricscope
