@@ -7,6 +7,7 @@ collectors_library = static_library(
   'catalog.cpp',
   'devlink/client.cpp',
   'devlink/devlink.cpp',
+  'drops/recent.cpp',
   'link/bit_errors.cpp',
   'link/dcb_reply.cpp',
   'link/drivers.cpp',
