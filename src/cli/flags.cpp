@@ -2,6 +2,7 @@
 
 #include "cli/config.hpp"
 #include "clients/daemon.hpp"
+#include "clients/kubernetes.hpp"
 
 namespace fabricscope::cli {
 namespace {
@@ -76,6 +77,18 @@ Flags credential_flags(http::Credentials& files, std::string_view prefix) {
 Flags daemon_flags(daemon_client::Address& daemon) {
   return Flags{{"--url", &daemon.url, "URL", fmt::format("The daemon (default {})", daemon.url)}} +
          credential_flags(daemon.credentials);
+}
+
+Flags kubernetes_flags(Settings& settings) {
+  const auto setter = [&settings](const Option& option) {
+    return [&settings, &option](const std::string& value) { return settings.set(option, value); };
+  };
+  return {
+      {"--kubernetes-server", setter(kubernetes::kServer), "URL",
+       "The API server (default: the one that a Pod's environment names)"},
+      {"--kubernetes-credentials", setter(kubernetes::kCredentials), "DIR",
+       "A folder with `token` and `ca.crt` (default: the Pod's service account)"},
+  };
 }
 
 Flags setting_flags(ConfigSources& config) {

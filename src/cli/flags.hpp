@@ -59,6 +59,9 @@ Flags credential_flags(http::Credentials& files, std::string_view prefix = "");
 // --url, and the credentials.
 Flags daemon_flags(daemon_client::Address& daemon);
 
+// --kubernetes-server and --kubernetes-credentials, for a command that reads no configuration.
+Flags kubernetes_flags(Settings& settings);
+
 // --config, --set and the flags that stand for keys.
 Flags setting_flags(ConfigSources& config);
 

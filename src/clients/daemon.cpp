@@ -11,21 +11,32 @@ Error refusal(int status, const std::string& /*body*/) {
   }
 }
 
-}  // namespace
-
-Result<std::string> fetch_records(const Address& address, std::string_view collector) {
+Result<void> ask(const Address& address, const http::Request& request,
+                 const http::Receive& receive) {
   const http::Url url = TRY(http::parse_url(address.url));
-  const http::Request request{
-      .path = fmt::format("/api/v1/{}", collector), .max_bytes = 64 << 20, .silence = 10s};
-  std::string reply;
   const Result<void> outcome =
-      http::exchange(url, address.credentials, request, {http::gather(request, reply), refusal});
-  if (outcome) return reply;
-  if (outcome.error().code == ECONNREFUSED) {
+      http::exchange(url, address.credentials, request, {receive, refusal});
+  if (!outcome && outcome.error().code == ECONNREFUSED) {
     return failure(Cause::failed, "{}: cannot connect; start `fabricscope run`, or give --url",
                    address.url);
   }
-  return outcome.error().within(address.url);
+  return outcome.within(address.url);
+}
+
+}  // namespace
+
+Result<std::string> fetch_records(const Address& address, std::string_view collector) {
+  const http::Request request{
+      .path = fmt::format("/api/v1/{}", collector), .max_bytes = 64 << 20, .silence = 10s};
+  std::string reply;
+  TRY(ask(address, request, http::gather(request, reply)));
+  return reply;
+}
+
+Result<void> scrape(const Address& address, const http::Receive& each_line) {
+  const http::Request request{
+      .path = "/metrics", .accept = "text/plain", .max_bytes = 64 << 10, .silence = 10s};
+  return ask(address, request, http::by_line(request, each_line));
 }
 
 }  // namespace fabricscope::daemon_client

@@ -1,4 +1,4 @@
-// Asks a running fabricscope for a collector's records.
+// Asks a running fabricscope for its series, or a collector's records.
 #pragma once
 
 #include <string>
@@ -14,5 +14,8 @@ struct Address {
 
 // The JSON of /api/v1/COLLECTOR.
 Result<std::string> fetch_records(const Address& address, std::string_view collector);
+
+// /metrics, with one line in memory at a time.
+Result<void> scrape(const Address& address, const http::Receive& each_line);
 
 }  // namespace fabricscope::daemon_client

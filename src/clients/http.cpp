@@ -95,6 +95,8 @@ Result<void> exchange(const Url& url, const Credentials& credentials, const Requ
       received = handlers.receive({});
     } else {
       refused_with = response.status;
+      const auto wait = parse_count(response.get_header_value("Retry-After"));
+      if (wait) handlers.retry_after(std::chrono::seconds(std::min<uint64_t>(*wait, INT32_MAX)));
     }
     return static_cast<bool>(received);
   };
@@ -121,6 +123,20 @@ Receive gather(const Request& request, std::string& reply) {
     }
     reply += bytes;
     return {};
+  };
+}
+
+Receive by_line(const Request& request, Receive each) {
+  return [each = std::move(each), limit = request.max_bytes,
+          line = std::string()](std::string_view bytes) mutable -> Result<void> {
+    if (bytes.empty()) return each({});
+    for (size_t end = 0; (end = bytes.find('\n')) != bytes.npos; bytes.remove_prefix(end + 1)) {
+      TRY(each(line.append(bytes.substr(0, end))));
+      line.clear();
+    }
+    line += bytes;
+    if (line.size() <= limit) return {};
+    return failure(Cause::limit, "a line is over {} bytes", limit);
   };
 }
 

@@ -44,6 +44,7 @@ struct Handlers {
   Receive receive;  // gets no bytes when the server accepts, and then the body in pieces
   std::function<Error(int status, const std::string& body)> refusal;
   std::function<void(int socket)> opened = [](int) {};
+  std::function<void(Duration)> retry_after = [](Duration) {};  // where a refusal gives seconds
 };
 
 Result<void> exchange(const Url& url, const Credentials& credentials, const Request& request,
@@ -51,5 +52,8 @@ Result<void> exchange(const Url& url, const Credentials& credentials, const Requ
 
 // Appends to `reply`, up to the request's limit.
 Receive gather(const Request& request, std::string& reply);
+
+// Calls `each` with an empty line once the server accepts, and then with each whole line.
+Receive by_line(const Request& request, Receive each);
 
 }  // namespace fabricscope::http

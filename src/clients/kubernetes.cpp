@@ -40,6 +40,10 @@ Result<void> check_server(std::string_view url) {
   return {};
 }
 
+bool has_server(const Settings& settings) {
+  return static_cast<bool>(find_server(settings.get(kServer)));
+}
+
 std::string escape(std::string_view text) {
   std::string escaped;
   for (const unsigned char byte : text) {
@@ -65,25 +69,23 @@ Result<std::string> Client::fetch(const Request& request) {
 }
 
 Result<void> Client::stream(const Request& request, const Receive& each) {
-  std::string line;
-  return exchange(request, [&](std::string_view bytes) -> Result<void> {
-    if (bytes.empty()) return each({});
-    for (size_t end = 0; (end = bytes.find('\n')) != bytes.npos; bytes.remove_prefix(end + 1)) {
-      TRY(each(std::exchange(line, {}).append(bytes.substr(0, end))));
-    }
-    line += bytes;
-    if (line.size() <= request.max_bytes) return {};
-    return failure(Cause::limit, "an event is over {} bytes", request.max_bytes);
-  });
+  return exchange(request, http::by_line(request, each));
 }
 
 Result<void> Client::exchange(const Request& request, const Receive& receive) {
-  const auto refused = [](int status, const std::string& body) {
+  refusal_ = {};
+  const auto refused = [this](int status, const std::string& body) {
+    refusal_.status = status;
     return refusal(status, explanation_in(body));
   };
-  Result<void> outcome = http::exchange(
-      {true, TRY(find_server(server_))}, {credentials_ + "/token", credentials_ + "/ca.crt"},
-      request, {receive, refused, [this](int socket) { track(socket); }});
+  const http::Handlers handlers{
+      .receive = receive,
+      .refusal = refused,
+      .opened = [this](int socket) { track(socket); },
+      .retry_after = [this](Duration wait) { refusal_.retry_after = wait; }};
+  Result<void> outcome =
+      http::exchange({true, TRY(find_server(server_))},
+                     {credentials_ + "/token", credentials_ + "/ca.crt"}, request, handlers);
   track(-1);
   return outcome;
 }

@@ -18,6 +18,9 @@ inline constexpr Setting<std::string> kServer{"kubernetes.server", "", {.check =
 inline constexpr Setting<std::string> kCredentials{"kubernetes.credentials",
                                                    "/var/run/secrets/kubernetes.io/serviceaccount"};
 
+// Whether the settings or a Pod's environment name one.
+bool has_server(const Settings& settings);
+
 using http::Receive;
 using http::Request;
 
@@ -26,6 +29,11 @@ std::string escape(std::string_view text);
 
 // The error for an HTTP status. Its code is ESTALE for 410, which asks for a new list.
 Error refusal(int status, std::string_view message);
+
+struct Refusal {
+  int status = 0;  // 0 where the server refused nothing
+  Duration retry_after{};
+};
 
 // Each request has a connection of its own and reads `token` and `ca.crt` anew, since both rotate.
 // The server's certificate is always checked, and no redirect is followed.
@@ -39,6 +47,9 @@ class Client {
   // Calls `each` with an empty line once the server accepts, and then with each line that it sends.
   Result<void> stream(const Request& request, const Receive& each);
 
+  // Of the latest request, for the thread that made it.
+  const Refusal& last_refusal() const { return refusal_; }
+
   // From any thread: ends the request in progress, and refuses later ones.
   void cancel();
 
@@ -48,6 +59,7 @@ class Client {
 
   const std::string server_;
   const std::string credentials_;
+  Refusal refusal_;
 
   std::mutex mutex_;
   sys::Fd socket_;

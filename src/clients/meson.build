@@ -4,6 +4,7 @@ clients_library = static_library(
   'daemon.cpp',
   'http.cpp',
   'kubernetes.cpp',
+  'kubernetes_node.cpp',
   'kubernetes_pods.cpp',
   dependencies: clients_uses,
   pic: false,
