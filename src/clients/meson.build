@@ -6,6 +6,8 @@ clients_library = static_library(
   'kubernetes.cpp',
   'kubernetes_node.cpp',
   'kubernetes_pods.cpp',
+  'prometheus.cpp',
+  'prometheus_reply.cpp',
   dependencies: clients_uses,
   pic: false,
 )

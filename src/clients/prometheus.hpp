@@ -1,0 +1,42 @@
+// Instant queries to Prometheus, or to anything with its API.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "clients/http.hpp"
+
+namespace fabricscope::prometheus_client {
+
+struct Server {
+  std::string url;  // it may have a path, as Mimir's has
+  http::Credentials credentials;
+};
+
+struct Sample {
+  std::vector<std::pair<std::string, std::string>> labels;
+  double value = 0;
+
+  // Empty where there is none, as in PromQL.
+  std::string_view label(std::string_view name) const;
+};
+
+// A PromQL string that matches this text with `=`, and one that matches it alone with `=~`.
+std::string quote(std::string_view text);
+std::string quote_for_regex(std::string_view text);
+
+// Calls `each` as the reply arrives, so its size costs no memory. With no time, the server takes
+// its own present. A reply that is cut off or partial is an error, which may come after some
+// samples.
+using EachSample = std::function<void(const Sample&)>;
+Result<void> for_each_sample(const Server& server, std::string_view expression,
+                             std::optional<WallTime> at, const EachSample& each);
+
+Result<std::vector<Sample>> query(const Server& server, std::string_view expression,
+                                  std::optional<WallTime> at = {});
+
+}  // namespace fabricscope::prometheus_client

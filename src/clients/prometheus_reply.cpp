@@ -1,0 +1,130 @@
+#include "clients/prometheus_reply.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+#include "fabricscope/text.hpp"
+
+namespace fabricscope::prometheus_client {
+namespace {
+
+constexpr size_t kMaxTokenBytes = 1 << 20;
+constexpr size_t kMaxLabels = 1000;
+constexpr size_t kMaxQuotedBytes = 300;
+
+Error not_prometheus() {
+  return failure(Cause::failed, "the reply is not that of Prometheus's API");
+}
+
+double number_in(std::string_view text) {
+  if (text.ends_with("Inf")) return text.starts_with('-') ? -HUGE_VAL : HUGE_VAL;
+  return parse_real(text).value_or(NAN);
+}
+
+}  // namespace
+
+Result<void> Reply::feed(std::string_view bytes) {
+  rest_ += bytes;
+  std::string_view text = rest_;
+  while (!text.empty()) {
+    const size_t taken = TRY(take_token(text));
+    if (taken == 0) break;
+    text.remove_prefix(taken);
+  }
+  if (text.size() > kMaxTokenBytes) return not_prometheus();
+  rest_.erase(0, rest_.size() - text.size());
+  return {};
+}
+
+Result<size_t> Reply::take_token(std::string_view text) {
+  const char first = text.front();
+  if (static_cast<uint8_t>(first) <= ' ') return 1;
+  if (depth_ == 0 && first != '{') return not_prometheus();
+  switch (first) {
+    case '{':
+    case '[':
+      if (++depth_ > kDeepest) return not_prometheus();
+      open_[depth_].is_object = expects_key_ = first == '{';
+      open_[depth_].key.clear();
+      return 1;
+    case '}':
+    case ']': TRY(close(first)); return 1;
+    case ',': expects_key_ = open_[depth_].is_object; return 1;
+    case ':': expects_key_ = false; return 1;
+    case '"': break;
+    default:
+      // VictoriaMetrics says so when some of its storage did not answer.
+      if (first == 't' && depth_ == kTop && open_[kTop].key == "isPartial")
+        complaint_ = "isPartial";
+      return 1;
+  }
+  size_t end = 1;
+  bool has_escapes = false;
+  for (; end < text.size() && text[end] != '"'; ++end) {
+    if (text[end] != '\\') continue;
+    has_escapes = true;
+    ++end;
+  }
+  if (end >= text.size()) return 0;
+  if (has_escapes) {
+    const auto parsed = nlohmann::json::parse(text.substr(0, end + 1), nullptr, false);
+    if (!parsed.is_string()) return not_prometheus();
+    TRY(take_string(parsed.get_ref<const std::string&>()));
+  } else {
+    TRY(take_string(text.substr(1, end - 1)));
+  }
+  return end + 1;
+}
+
+Result<void> Reply::take_string(std::string_view text) {
+  using namespace std::string_view_literals;
+  if (depth_ == kField && open_[kSample].key == "metric"sv) {
+    if (expects_key_ && ++labels_ > sample_.labels.size()) sample_.labels.emplace_back();
+    if (labels_ == 0 || labels_ > kMaxLabels) return not_prometheus();
+    auto& [name, value] = sample_.labels[labels_ - 1];
+    (expects_key_ ? name : value) = text;
+  } else if (expects_key_) {
+    open_[depth_].key = text;
+  } else if (depth_ == kField && open_[kSample].key == "value"sv) {
+    sample_.value = number_in(text);
+  } else if (depth_ == kData && open_[kData].key == "resultType") {
+    type_ = text;
+  } else if (open_[kTop].key == "status") {
+    status_ = text;
+  } else if (open_[kTop].key == "error" ||
+             (open_[kTop].key == "warnings" && !text.starts_with("PromQL "))) {
+    // Any other warning is from storage that did not answer, as with Thanos or a remote read.
+    complaint_ = printable(text.substr(0, kMaxQuotedBytes));
+  }
+  return {};
+}
+
+Result<void> Reply::close(char bracket) {
+  if (open_[depth_].is_object != (bracket == '}')) return not_prometheus();
+  if (depth_ == kSample && is_in_results()) {
+    sample_.labels.resize(std::exchange(labels_, 0));
+    each_(sample_);
+    sample_.value = NAN;
+  }
+  --depth_;
+  return {};
+}
+
+Result<void> Reply::finish() const {
+  if (depth_ > 0) return failure(Cause::failed, "the reply is cut off");
+  if (status_.empty()) return not_prometheus();
+  if (status_ != "success") return failure(Cause::failed, "the query failed: {}", complaint_);
+  if (!complaint_.empty()) return failure(Cause::failed, "the answer is partial: {}", complaint_);
+  if (type_ != "vector") return failure(Cause::failed, "the answer is not an instant vector");
+  return {};
+}
+
+std::string error_in(const std::string& body) {
+  const auto reply = nlohmann::json::parse(body, nullptr, false);
+  const auto error = reply.find("error");
+  if (error == reply.end() || !error->is_string()) return {};
+  return printable(error->get_ref<const std::string&>().substr(0, kMaxQuotedBytes));
+}
+
+}  // namespace fabricscope::prometheus_client
