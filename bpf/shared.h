@@ -117,7 +117,7 @@ struct function_table {
 static inline __u64 builders_digest(const struct function_table* table) {
   const __u64 reach = 4 << 20;
   __u64 digest = 0;
-  for (int i = 0; i < QP_BUILDER_COUNT; ++i) {
+  for (int i = 0; i < QP_BUILDER_COUNT; ++i) {  // NOLINT(modernize-loop-convert): it is C too
     __u64 distance = (table->builders[i] - table->post_send + reach) / (2 * reach);
     asm("" : "+r"(distance));  // or the compiler puts the branch back
     digest += table->builders[i] * ((distance - 1) >> 63);

@@ -46,6 +46,8 @@ def pytest_runtest_makereport() -> Generator[None, Any, None]:
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
+    if hasattr(config, "workerinput"):  # one of xdist's processes, which has seen only its share
+        return
     stats = getattr(config.pluginmanager.get_plugin("terminalreporter"), "stats", {})
     passed, failed, errors, skipped = (
         len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")

@@ -15,7 +15,7 @@ struct Configuration {
   serve::Credentials credentials;
 };
 
-Result<Configuration> load_configuration(const ConfigSources& config);
+Result<Configuration> load_configuration(const ConfigSources& sources);
 
 // A command with the settings' flags and --check-config before its own.
 Command configured_command(std::string name, std::string help, const Flags& own,
