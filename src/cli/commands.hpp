@@ -9,6 +9,7 @@ Command run_command();
 Command metrics_command();
 Command status_command();
 Command top_command();
+Command label_command();
 Command decode_optics_command();
 
 inline constexpr Command (*kCommands[])() = {
@@ -16,6 +17,7 @@ inline constexpr Command (*kCommands[])() = {
     metrics_command,        //
     status_command,         //
     top_command,            //
+    label_command,          //
     decode_optics_command,  //
 };
 

@@ -6,6 +6,7 @@ cli_library = static_library(
   'configured.cpp',
   'decode_optics.cpp',
   'flags.cpp',
+  'label.cpp',
   'metrics.cpp',
   'optics_json.cpp',
   'optics_text.cpp',

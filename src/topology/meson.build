@@ -1,6 +1,11 @@
 topology_uses = [formats, clients, json, zlib]
 topology_library = static_library(
   'topology',
+  'label/evidence.cpp',
+  'label/keys.cpp',
+  'label/rails.cpp',
+  'label/sidecar.cpp',
+  'label/verdict.cpp',
   'map.cpp',
   'map_lines.cpp',
   'map_write.cpp',

@@ -74,11 +74,15 @@ class Cluster:
         with self._opener.open(self._request(method, path, body), timeout=60) as reply:
             return json.load(reply)
 
-    def make_account(self, name: str, *verbs: str) -> Path:
-        """A service account that may do these to Pods, as the folder that its Pod would see."""
+    def metrics(self) -> str:
+        with self._opener.open(self._request("GET", "/metrics"), timeout=60) as reply:
+            return str(reply.read().decode())
+
+    def make_account(self, name: str, *verbs: str, resource: str = "pods") -> Path:
+        """A service account that may do these to a resource, as the folder that its Pod sees."""
         accounts = "/api/v1/namespaces/default/serviceaccounts"
         named = {"metadata": {"name": name}}
-        rule = {"apiGroups": [""], "resources": ["pods"], "verbs": verbs}
+        rule = {"apiGroups": [""], "resources": [resource], "verbs": verbs}
         binding = {
             "roleRef": {"kind": "ClusterRole", "name": name},
             "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": name}],

@@ -19,6 +19,8 @@ class Call(NamedTuple):
     query: dict[str, str]
     headers: Mapping[str, str]
     at: float
+    method: str
+    body: bytes
 
 
 def make_certificate(folder: Path, address: str = "127.0.0.1") -> None:
@@ -48,7 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         url = urlsplit(self.path)
-        call = Call(url.path, dict(parse_qsl(url.query)), dict(self.headers), time.monotonic())
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        query = dict(parse_qsl(url.query))
+        call = Call(url.path, query, dict(self.headers), time.monotonic(), self.command, sent)
         self.server.calls.append(call)
         self.close_connection = True
         with suppress(OSError):
@@ -62,8 +66,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(body)
             self.wfile.write(b"0\r\n\r\n")
 
+    do_PATCH = do_GET
+
     def _start(self, status: int) -> None:
         self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", "1")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
 
