@@ -1,6 +1,7 @@
 formats_uses = [core, json]
 formats_library = static_library(
   'formats',
+  'capture.cpp',
   'drop_reasons.cpp',
   'cabling/identity.cpp',
   'eeprom/cmis.cpp',
@@ -18,6 +19,7 @@ formats_library = static_library(
   'json_text.cpp',
   'mlxlink.cpp',
   'packet.cpp',
+  'sflow/datagram.cpp',
   dependencies: formats_uses,
   pic: false,
 )
