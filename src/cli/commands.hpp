@@ -11,6 +11,7 @@ Command status_command();
 Command top_command();
 Command label_command();
 Command decode_optics_command();
+Command decode_sflow_command();
 
 inline constexpr Command (*kCommands[])() = {
     run_command,            //
@@ -19,6 +20,7 @@ inline constexpr Command (*kCommands[])() = {
     top_command,            //
     label_command,          //
     decode_optics_command,  //
+    decode_sflow_command,   //
 };
 
 // The first word of the commands that have two.
