@@ -131,6 +131,25 @@ flows:
   # "perf" uses perf uprobes even where the kernel has uprobe_multi links.
   #mechanism: auto
 
+sflow:
+  # Where to take in switches' sFlow, such as ":6343". Giving it switches the collector on.
+  #listen: ""
+  # Senders to listen to, as addresses or subnets: [10.0.0.0/24, "2001:db8::/64"]. Empty means all.
+  #allow: []
+  # Names for switches, by their own name or their agent's address. The first that fits decides,
+  # and * carries text over: [10.0.0.3=leaf3, "*.example.net=*"]
+  #switch_aliases: []
+  # Names for ports, by switch and then name or ifIndex: [leaf3/17=swp17, "spine*/Et*=Ethernet*"]
+  #port_aliases: []
+  # Past these limits, series are summed as "other". Ports and flows count over all switches. A flow
+  # is a pair of addresses at a port; those with drops have as much room again.
+  #max_switches: 256
+  #max_ports: 4096
+  #max_flows: 8192
+  # How long a switch, a port or a flow keeps its series after its last sample. Keep it well above
+  # the switches' polling interval.
+  #expiry: 5m
+
 owners:
   # Time between looks at who uses a device. If `interval` is set and this is not, it follows
   # `interval`.

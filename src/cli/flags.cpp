@@ -21,6 +21,7 @@ constexpr SettingFlag kSettingFlags[] = {
     {"--sysfs", "sysfs", "DIR", "The folder that stands for /sys"},
     {"--node-name", "node_name", "NAME", "This node's name (default: the host's)"},
     {"--compat", "compat", "node_exporter", "Also give the node_infiniband_* series"},
+    {"--sflow-listen", "sflow.listen", "ADDR", "Take in switches' sFlow there, such as :6343"},
     {"--include-devices", "devices.include", "GLOB,...", "Only these RDMA devices"},
     {"--exclude-devices", "devices.exclude", "GLOB,...", "Never these RDMA devices"},
 };

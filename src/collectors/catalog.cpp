@@ -10,13 +10,14 @@
 #include "collectors/owners/owners.hpp"
 #include "collectors/pci/pci.hpp"
 #include "collectors/rdma/rdma.hpp"
+#include "collectors/sflow/sflow.hpp"
 
 namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType,    &pci::kType,     &link::kType,   &optics::kType,
-    &devlink::kType, &mlxlink::kType, &owners::kType, &flows::kType,
+    &rdma::kType,    &pci::kType,    &link::kType,  &optics::kType, &devlink::kType,
+    &mlxlink::kType, &owners::kType, &flows::kType, &sflow::kType,
 };
 
 }  // namespace
@@ -40,6 +41,7 @@ bool is_on(const CollectorType& type, const Settings& settings) {
     return word.starts_with('-');
   });
   if (has(fmt::format("-{}", type.name))) return false;
+  if (&type == &sflow::kType && !settings.get(sflow::kListen).empty()) return true;
   return has(type.name) || (type.on_by_default && (has("default") || only_removes));
 }
 

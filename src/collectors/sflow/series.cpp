@@ -1,0 +1,105 @@
+#include "collectors/sflow/tables.hpp"
+#include "formats/drop_reasons.hpp"
+
+namespace fabricscope::sflow {
+namespace {
+
+// As AnySample lists them.
+constexpr std::array<std::string_view, 3> kSampleKinds = {"flow", "counters", "drop"};
+
+void add_switch(const Switch& each, bool is_folded, Batch& batch) {
+  const Batch::Labels here = {each.name.label};
+  batch.add(metric("fabric_sflow_datagrams_total"), here, each.datagrams);
+  if (!is_folded) {
+    batch.add(metric("fabric_sflow_lost_datagrams_total"), here, each.lost);
+    batch.add(metric("fabric_sflow_out_of_order_datagrams_total"), here, each.out_of_order);
+    batch.add(metric("fabric_sflow_restarts_total"), here, each.restarts);
+    batch.add(metric("fabric_sflow_samples_held_back_total"), here, each.samples_held_back);
+    batch.add(metric("fabric_switch_drops_held_back_total"), here, each.drops_held_back);
+    batch.add(metric("fabric_switch_unnamed_ports"), here,
+              std::ranges::count_if(each.ports.entries, [](const auto& entry) {
+                const Name& name = entry.second.name;
+                return entry.first != 0 && name.label == name.id && name.given != name.id;
+              }));
+    batch.add(metric("fabric_switch_info"), {each.name.label, each.name.id, each.name.given}, 1);
+  }
+  for (size_t kind = 0; kind < kSampleKinds.size(); ++kind) {
+    batch.add(metric("fabric_sflow_samples_total"), {each.name.label, kSampleKinds[kind]},
+              each.samples[kind]);
+  }
+}
+
+// Calls `add` with the two addresses and the count of each.
+void for_each_flow(Flows& flows, const auto& add) {
+  flows.for_each([&](const Ends* ends, const Tally& tally) {
+    if (ends == nullptr) return add(kOther, kOther, tally.count);
+    add(ends->source.text(), ends->destination.text(), tally.count);
+  });
+}
+
+void add_drops(std::string_view name, Port& port, Batch& batch) {
+  for (auto& [code, drops] : port.drops) {
+    const std::string_view reason = drop_reason_name(code);
+    const Batch::Labels labels = {name, port.name.label, reason};
+    if (drops.notified > 0) batch.add(metric("fabric_switch_drops_total"), labels, drops.notified);
+    if (drops.sampled > 0) {
+      batch.add(metric("fabric_switch_sampled_drops_total"), labels, drops.sampled);
+    }
+    for_each_flow(drops.flows, [&](std::string_view from, std::string_view to, uint64_t count) {
+      batch.add(metric("fabric_switch_flow_drops_total"), {name, port.name.label, reason, from, to},
+                count);
+    });
+  }
+}
+
+void add_roce(Batch::Labels labels, const RoceTraffic& traffic, Batch& batch) {
+  if (traffic.packets == 0) return;
+  batch.add(metric("fabric_switch_roce_bytes_total"), labels, traffic.bytes);
+  batch.add(metric("fabric_switch_roce_packets_total"), labels, traffic.packets);
+  batch.add(metric("fabric_switch_roce_ecn_marked_packets_total"), labels, traffic.marked);
+  batch.add(metric("fabric_switch_roce_cnp_packets_total"), labels, traffic.cnps);
+  batch.add(metric("fabric_switch_roce_nak_packets_total"), labels, traffic.naks);
+}
+
+void add_port(std::string_view name, Port& port, Batch& batch) {
+  const auto& [if_index, given, label] = port.name;
+  if (!if_index.empty() && if_index != kOther) {
+    batch.add(metric("fabric_switch_port_info"), {name, label, if_index, given}, 1);
+  }
+  port.readings.add_counters(batch, name, label);
+  add_roce({name, label, "receive"}, port.received, batch);
+  add_roce({name, label, "transmit"}, port.transmitted, batch);
+}
+
+void add_flows(std::string_view name, Port& port, Batch& batch) {
+  for_each_flow(port.flows, [&](std::string_view from, std::string_view to, uint64_t bytes) {
+    batch.add(metric("fabric_switch_flow_bytes_total"), {name, port.name.label, from, to}, bytes);
+  });
+}
+
+void add_detail(std::string_view name, Port& port, Batch& batch) {
+  const std::array<std::string_view, 2> labels = {name, port.name.label};
+  const auto add = [&](const Metric& declared, const auto& observed) {
+    if (std::ranges::max(observed.counts) == 0) return;
+    batch.add_histogram(declared, labels, observed.counts, observed.sum);
+  };
+  add(metric("fabric_switch_queue_depth_bytes"), port.queue_depth);
+  add(metric("fabric_switch_transit_delay_seconds"), port.transit_delay);
+  port.readings.add_optics(batch, name, port.name.label);
+}
+
+}  // namespace
+
+void add_series(Switches& switches, Batch& batch) {
+  switches.for_each([&](const packet::Address* agent, const Switch& each) {
+    add_switch(each, agent == nullptr, batch);
+  });
+  for (const auto add : {add_drops, add_port, add_flows, add_detail}) {
+    switches.for_each([&](const packet::Address* /*agent*/, Switch& each) {
+      each.ports.for_each(
+          [&](const uint32_t* /*if_index*/, Port& port) { add(each.name.label, port, batch); });
+    });
+  }
+}
+
+}  // namespace fabricscope::sflow

@@ -1,0 +1,156 @@
+// What is remembered of the switches. Trees rather than hashes: a sender chooses the keys, and
+// cannot make a tree slow.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <span>
+
+#include "collectors/sflow/metrics.hpp"
+#include "collectors/sflow/names.hpp"
+#include "collectors/sflow/port_readings.hpp"
+#include "collectors/sflow/sequence.hpp"
+
+namespace fabricscope::sflow {
+
+// The room that all tables of one kind share.
+struct Quota {
+  // Takes room for one more, or counts that there is none.
+  bool admit() {
+    const bool has_room = used < limit;
+    ++(has_room ? used : overflows);
+    return has_room;
+  }
+
+  std::string_view name;
+  uint64_t limit = 0;
+  uint64_t used = 0;
+  uint64_t overflows = 0;
+};
+
+// A table that folds what it has no room for into one more entry, `other`. An entry has a time,
+// `heard`.
+template <class Key, class Entry>
+struct Folding {
+  // `make` builds the entry of a key, or with none `other`.
+  Entry& at(const Key& key, Quota& quota, Instant now, const auto& make) {
+    const auto found = entries.lower_bound(key);
+    Entry* entry = nullptr;
+    if (found != entries.end() && found->first == key) {
+      entry = &found->second;
+    } else if (quota.admit()) {
+      entry = &entries.emplace_hint(found, key, make(&key))->second;
+    } else {
+      entry = other ? &*other : &other.emplace(make(nullptr));
+    }
+    entry->heard = now;
+    return *entry;
+  }
+
+  Entry& at(const Key& key, Quota& quota, Instant now) {
+    return at(key, quota, now, [](const Key* /*key*/) { return Entry{}; });
+  }
+
+  void forget_before(Instant oldest) {
+    if (other && other->heard < oldest) other.reset();
+    std::erase_if(entries, [&](const auto& each) { return each.second.heard < oldest; });
+  }
+
+  // Calls `visit` with each key, which is null for `other`, and its entry.
+  void for_each(const auto& visit) {
+    for (auto& [key, entry] : entries) visit(&key, entry);
+    if (other) visit(static_cast<const Key*>(nullptr), *other);
+  }
+
+  std::map<Key, Entry> entries;
+  std::optional<Entry> other;
+};
+
+struct Ends {
+  auto operator<=>(const Ends&) const = default;
+
+  packet::Address source;
+  packet::Address destination;
+};
+
+struct Tally {
+  Instant heard;
+  uint64_t count = 0;
+};
+
+using Flows = Folding<Ends, Tally>;
+
+// Of one port and one reason.
+struct Drops {
+  uint64_t notified = 0;
+  uint64_t sampled = 0;
+  Flows flows;
+};
+
+// Of one port in one direction.
+struct RoceTraffic {
+  // The port samples this direction itself, so samples taken at other ports say nothing new.
+  std::optional<Instant> sampled_here;
+  uint64_t bytes = 0;
+  uint64_t packets = 0;
+  uint64_t marked = 0;
+  uint64_t cnps = 0;
+  uint64_t naks = 0;
+};
+
+template <const auto& kBounds>
+struct Histogram {
+  void add(double value) {
+    ++counts[std::ranges::lower_bound(kBounds, value) - std::begin(kBounds)];
+    sum += value;
+  }
+
+  std::array<uint64_t, std::size(kBounds) + 1> counts{};
+  double sum = 0;
+};
+
+struct Port {
+  Name name;
+  Instant heard;
+  PortReadings readings;
+  RoceTraffic received;
+  RoceTraffic transmitted;
+  Flows flows;
+  std::map<uint32_t, Drops> drops;  // by canonical reason
+  Histogram<kDepthBounds> queue_depth;
+  Histogram<kDelayBounds> transit_delay;
+};
+
+// The most that each data source has said it held back since its agent started, where that is any.
+using Claims = std::map<DataSource, uint32_t>;
+
+// A switch has one, or one for each line card or bridge. Each numbers its own datagrams.
+struct SubAgent {
+  Sequence sequence;
+  Claims drops_held_back;
+  Claims samples_held_back;
+};
+
+struct Switch {
+  Name name;
+  Instant heard;
+  std::map<uint32_t, SubAgent> sub_agents;
+  Folding<uint32_t, Port> ports;  // by ifIndex; 0 is no port, and has no label
+
+  uint64_t datagrams = 0;
+  uint64_t lost = 0;
+  uint64_t out_of_order = 0;
+  uint64_t restarts = 0;
+  std::array<uint64_t, std::variant_size_v<AnySample>> samples{};
+  uint64_t drops_held_back = 0;
+  uint64_t samples_held_back = 0;
+};
+
+using Switches = Folding<packet::Address, Switch>;
+
+// Adds the series of every switch, the most wanted first, since a batch has its own limit.
+void add_series(Switches& switches, Batch& batch);
+
+}  // namespace fabricscope::sflow
