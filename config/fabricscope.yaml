@@ -101,6 +101,11 @@ devlink:
   # The most traps exported for one instance; 0 means none.
   #max_traps: 8
 
+programs:
+  # In a container: the folder where the host's files are mounted. Helper programs run with it as
+  # their root, so their paths stay the host's. It needs CAP_SYS_CHROOT.
+  #root: ""
+
 mlxlink:
   # The collector is off unless `collectors` names it, and needs systemd/mlxlink.conf.
   # NVIDIA's mlxlink, or mstflint's mstlink, by its absolute path.

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "sys/fd.hpp"
+#include "sys/process.hpp"
 
 namespace fabricscope::sys {
 namespace {
@@ -71,13 +72,14 @@ void restore_signals() {
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void become(const char* const* argv, Streams streams, uint64_t capabilities,
+[[noreturn]] void become(const Command& command, const char* const* argv, Streams streams,
                          pid_t parent) {
   int failure_stream = streams[kFailureStream];
   if (setsid() >= 0 && keep_only(streams)) {
     failure_stream = kFailureStream;
     restore_signals();
-    if (limit_capabilities(capabilities) && chdir("/") == 0 &&
+    if ((command.root.empty() || chroot(command.root.c_str()) == 0) &&
+        limit_capabilities(command.capabilities) && chdir("/") == 0 &&
         prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent) {
       execve(argv[0], const_cast<char* const*>(argv), const_cast<char* const*>(kEnvironment));
     }
@@ -170,8 +172,19 @@ Result<Exit> attend(const Command& command, const Child& child, const std::array
   return Exit{ending->si_status, std::move(output), std::move(errors)};
 }
 
+// The child can only send errno, and a missing root must not read as a missing program.
+Result<void> check_way_into(const std::string& root) {
+  if (const auto folder = Fd::adopt(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+      !folder) {
+    return failure(Cause::failed, "{}: {}", kProgramRoot.key, folder.error().message);
+  }
+  if (has_capability(CAP_SYS_CHROOT)) return {};
+  return failure(Cause::denied, "{} needs CAP_SYS_CHROOT", kProgramRoot.key);
+}
+
 Result<Exit> start_and_attend(const Command& command) {
   TRY(check_program_path(command.program));
+  if (!command.root.empty()) TRY(check_way_into(command.root));
   std::vector<const char*> argv = {command.program.c_str()};
   for (const std::string& argument : command.arguments) argv.push_back(argument.c_str());
   argv.push_back(nullptr);
@@ -189,7 +202,7 @@ Result<Exit> start_and_attend(const Command& command) {
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid < 0) return system_failure(errno);
-  if (pid == 0) become(argv.data(), streams, command.capabilities, parent);
+  if (pid == 0) become(command, argv.data(), streams, parent);
 
   const Child child(pid);
   for (Pipe& pipe : pipes) pipe.writer = {};
@@ -199,12 +212,19 @@ Result<Exit> start_and_attend(const Command& command) {
 }  // namespace
 
 Result<Exit> run(const Command& command) {
-  return start_and_attend(command).within(command.program);
+  return start_and_attend(command).within(
+      command.root.empty() ? command.program
+                           : fmt::format("{} in {}", command.program, command.root));
 }
 
 Result<void> check_program_path(std::string_view path) {
   if (path.starts_with('/')) return {};
   return failure(Cause::malformed, "a program is named by its absolute path");
+}
+
+Result<void> check_program_root(std::string_view path) {
+  if (path.empty() || path.starts_with('/')) return {};
+  return failure(Cause::malformed, "a root is named by its absolute path");
 }
 
 }  // namespace fabricscope::sys

@@ -7,6 +7,7 @@
 
 #include "fabricscope/clock.hpp"
 #include "fabricscope/result.hpp"
+#include "fabricscope/settings.hpp"
 
 namespace fabricscope::sys {
 
@@ -16,6 +17,7 @@ struct Command {
   Duration timeout = 10s;
   size_t max_output_bytes = 1 << 20;  // both streams together
   uint64_t capabilities = 0;          // 1 << CAP_* for each that it may keep, if we hold it
+  std::string root{};                 // the value of kProgramRoot
 };
 
 struct Exit {
@@ -34,5 +36,12 @@ Result<Exit> run(const Command& command);
 
 // For the Rule of a setting that names a program.
 Result<void> check_program_path(std::string_view path);
+
+Result<void> check_program_root(std::string_view path);
+
+// A container's way to the host's programs. They are linked dynamically, so each runs with this
+// folder as its root, where it finds its own loader, libraries and files.
+inline constexpr Setting<std::string> kProgramRoot{
+    "programs.root", "", {.check = check_program_root}};
 
 }  // namespace fabricscope::sys

@@ -60,3 +60,19 @@ def test_the_drop_in_lets_it_reach_the_adapter_with_one_capability(systemd_lab, 
     assert service.scrape().value("fabric_optics_info", device="lab0") == 1
     saw = systemd_lab.read("/tmp/mlxlink.saw")
     assert saw.split() == ["0", "256", "CapPrm:", f"{1 << CAP_SYS_ADMIN:016x}"]
+
+
+def test_under_a_root_it_has_that_roots_files_and_cannot_change_root_again(lab, stand_in):
+    stand_in("cat /proc/self/status >/saw")
+    lab.run("mkdir -p /run/host/{usr,proc,opt}; mv /run/mlxlink /run/host/opt")
+    lab.run("ln -sf usr/{bin,lib,lib64} /run/host")
+    flags = ["--collectors=mlxlink", "--include-devices=lab0", "--set=programs.root=/run/host"]
+    flags += ["--set=mlxlink.program=/opt/mlxlink"]
+
+    mounts = "mount -o bind,ro /usr /run/host/usr; mount -t proc proc /run/host/proc"
+    page = Page(lab.run(f"unshare --mount sh -ec '{mounts}; {command('metrics', *flags)}'"))
+    assert page.value("fabric_optics_info", device="lab0") == 1
+    assert f"CapPrm:\t{1 << CAP_SYS_ADMIN:016x}" in lab.read("/run/host/saw")
+
+    without = f"setpriv --bounding-set=-sys_chroot {command('status', *flags)}"
+    assert "programs.root needs CAP_SYS_CHROOT" in lab.run(without)

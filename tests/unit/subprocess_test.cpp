@@ -101,6 +101,11 @@ TEST_CASE("a program that cannot start or does not exit is an error that names i
   CHECK_FALSE(has_children());
 }
 
+TEST_CASE("a root that is not there is told from a program that is not") {
+  CHECK(failure_of({.program = "/bin/sh", .root = "/no/such"}) ==
+        "/bin/sh in /no/such: programs.root: no such file or directory");
+}
+
 TEST_CASE("a program that overruns is asked to end, then killed with what it started") {
   const test::Tree tree;
   const std::string stubborn = fmt::format(

@@ -43,6 +43,7 @@ Result<Report> ask(const Settings& settings, const Device& device) {
       .arguments = {"--device", device.pci_address, "--show_module", "--show_counters", "--json"},
       .timeout = settings.get(kTimeout),
       .capabilities = uint64_t{1} << CAP_SYS_ADMIN,  // for configuration space past its header
+      .root = settings.get(sys::kProgramRoot),
   };
   const auto exit = sys::run(command);
   if (!exit && exit.error().code == ENOENT) {
@@ -143,7 +144,7 @@ class Reader {
   link::BitErrors bits_;
 };
 
-constexpr const Option* kOptions[] = {&kProgram, &kRunInterval, &kTimeout};
+constexpr const Option* kOptions[] = {&kProgram, &kRunInterval, &kTimeout, &sys::kProgramRoot};
 
 }  // namespace
 
