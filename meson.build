@@ -46,6 +46,7 @@ zlib = dependency('zlib', kwargs: library_kwargs)
 yaml = dependency('yaml-cpp', kwargs: library_kwargs)
 cli11 = dependency('CLI11', kwargs: library_kwargs)
 libbpf = dependency('libbpf', version: '>=1.1', kwargs: library_kwargs)
+umad = dependency('libibumad', kwargs: library_kwargs)
 verbs = dependency('libibverbs', include_type: 'system')
 
 subdir('bpf')

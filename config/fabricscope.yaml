@@ -37,8 +37,8 @@ devices:
   #named_namespaces: /run/netns
 
 netdevs:
-  # `link` and `optics` cover the netdevs behind the RDMA ports of physical functions, and these
-  # too. A bond or a VLAN stands for the netdevs below it.
+  # `link`, `optics` and `neighbors` cover the netdevs behind the RDMA ports of physical functions,
+  # and these too. A bond or a VLAN stands for the netdevs below it.
   #include: []
   # Netdevs to leave alone, even if included.
   #exclude: []
@@ -173,6 +173,37 @@ owners:
   #pod_logs: /var/log/pods
   #container_logs: /var/log/containers
   #passwd: /etc/passwd
+
+neighbors:
+  # Netdevs to watch besides those that `link` covers.
+  #netdevs: []
+  # host or switch. "auto" takes a machine with ports named Ethernet0 or swp1, and no RDMA device,
+  # for a switch.
+  #role: auto
+  # Where LLDP comes from: lldpd, the built-in listener, or with "auto" lldpd where it answers.
+  #source: auto
+  # lldpd's socket, and the program that asks it. Under systemd they need systemd/lldpd.conf.
+  #lldpd_socket: /run/lldpd.socket
+  #lldpcli: /usr/sbin/lldpcli
+  # Ask each InfiniBand port's neighbour who it is. This sends packets, one hop far, and needs
+  # systemd/infiniband.conf.
+  #infiniband: false
+  # Time between questions to lldpd or an InfiniBand neighbour. If `interval` is set and this is
+  # not, it follows `interval`.
+  #interval: 30s
+  # Neighbours kept for one port.
+  #max_per_port: 4
+
+# Which network a port belongs to. A rule is a subnet, or a pattern for a netdev, a bond or VLAN
+# above it, an RDMA device or a PCI address: ["rail*", "mlx5_[0-7]", 10.1.0.0/16].
+# docs/collectors/neighbors.md has the defaults for a port that no rule names.
+networks:
+  # If this is set, every port that no rule names is "other".
+  #scale_out: []
+  # This overrides `scale_out`,
+  #storage: []
+  # and this overrides both. Name ports that have no cable here.
+  #other: []
 
 kubernetes:
   # The API server, as https://HOST:PORT. Empty means the one that a Pod's environment names.

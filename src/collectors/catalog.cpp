@@ -6,6 +6,7 @@
 #include "collectors/flows/flows.hpp"
 #include "collectors/link/link.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
+#include "collectors/neighbors/neighbors.hpp"
 #include "collectors/optics/optics.hpp"
 #include "collectors/owners/owners.hpp"
 #include "collectors/pci/pci.hpp"
@@ -16,8 +17,8 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType,    &pci::kType,    &link::kType,  &optics::kType, &devlink::kType,
-    &mlxlink::kType, &owners::kType, &flows::kType, &sflow::kType,
+    &rdma::kType,    &pci::kType,    &link::kType,  &optics::kType,    &devlink::kType,
+    &mlxlink::kType, &owners::kType, &flows::kType, &neighbors::kType, &sflow::kType,
 };
 
 }  // namespace

@@ -17,9 +17,12 @@ formats_library = static_library(
   'eeprom/sff8636.cpp',
   'elf.cpp',
   'json_text.cpp',
+  'lldp.cpp',
+  'lldpcli.cpp',
   'mlxlink.cpp',
   'packet.cpp',
   'sflow/datagram.cpp',
+  'smp.cpp',
   dependencies: formats_uses,
   pic: false,
 )

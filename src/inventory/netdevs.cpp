@@ -34,11 +34,14 @@ Result<std::vector<std::string>> lowers_of(const sys::Directory& netdev) {
 
 class Search {
  public:
-  Search(const Context& context, Batch& batch)
+  Search(const Context& context, Batch& batch, const MoreNetdevs& more)
       : folder_(net_class(context.inventory)),
         include_(context.settings.get(kIncludeNetdevs)),
         exclude_(context.settings.get(kExcludeNetdevs)),
-        batch_(batch) {}
+        limit_(more.limit),
+        batch_(batch) {
+    include_.insert(include_.end(), more.patterns.begin(), more.patterns.end());
+  }
 
   void add_behind(const Device& device) {
     if (device.is_virtual() && include_.empty()) return;
@@ -90,11 +93,11 @@ class Search {
     for (const std::string& lower : lowers) TRY(descend(lower, device, port, depth + 1));
     if (!lowers.empty()) return {};
 
-    if (found_.size() == kMaxNetdevs) {
+    if (found_.size() == limit_) {
       full_ = true;
       batch_.report(failure(Cause::limit,
                             "more than {} netdevs; the rest are left out; narrow {} or widen {}",
-                            kMaxNetdevs, kIncludeNetdevs.key, kExcludeNetdevs.key));
+                            limit_, kIncludeNetdevs.key, kExcludeNetdevs.key));
       return {};
     }
     const auto index = static_cast<uint32_t>(TRY(folder.count("ifindex")));
@@ -106,6 +109,7 @@ class Search {
   std::string folder_;
   TextList include_;
   TextList exclude_;
+  size_t limit_;
   Batch& batch_;
   std::vector<Netdev> found_;
   bool full_ = false;
@@ -113,8 +117,8 @@ class Search {
 
 }  // namespace
 
-std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch) {
-  Search search(context, batch);
+std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch, const MoreNetdevs& more) {
+  Search search(context, batch, more);
   // Physical functions come first, so that virtual ones cannot crowd them out.
   for (const bool is_virtual : {false, true}) {
     for (const Device& device : context.inventory.devices) {

@@ -25,10 +25,17 @@ struct Netdev : sys::Interface {
   bool operator==(const Netdev&) const = default;
 };
 
+// What one collector covers beyond the others.
+struct MoreNetdevs {
+  TextList patterns;  // as if netdevs.include had them
+  size_t limit = kMaxNetdevs;
+};
+
 // The netdevs behind the ports of physical functions, and then those that netdevs.include names.
 // A bond or a VLAN stands for the netdevs below it. Each is listed once, under the first device
 // that has it. What had to be left out is reported to `batch`.
-std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch);
+std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch,
+                                    const MoreNetdevs& more = {});
 
 // Cause::unsupported where the inventory's tree is a capture or made up. The kernel would answer
 // for this machine's netdevs of the same names, so a collector checks this before it asks.

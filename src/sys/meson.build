@@ -1,4 +1,4 @@
-sys_uses = [core, mnl, nl]
+sys_uses = [core, mnl, nl, umad]
 sys_library = static_library(
   'sys',
   'directory.cpp',
@@ -9,12 +9,14 @@ sys_library = static_library(
   'namespaces.cpp',
   'netlink.cpp',
   'netlink_message.cpp',
+  'packet_socket.cpp',
   'process.cpp',
   'rdma_netlink.cpp',
   'rtnetlink.cpp',
   'socket.cpp',
   'subprocess.cpp',
   'systemd.cpp',
+  'umad.cpp',
   dependencies: sys_uses,
   pic: false,
 )

@@ -6,6 +6,7 @@
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
 
+#include <array>
 #include <cerrno>
 
 #include "fabricscope/text.hpp"
@@ -59,6 +60,22 @@ Result<netlink::Attributes> Rtnetlink::ieee_dcb(const std::string& name) {
   TRY(check(nla_put_string(request.get(), DCB_ATTR_IFNAME, name.c_str())));
   const netlink::Payload reply = TRY(exchange(request, sizeof header));
   return netlink::Attributes(reply.subspan(sizeof header)).nest(DCB_ATTR_IEEE);
+}
+
+// A dump could be a million routes, so this looks up an address that no route should name: one for
+// documentation (RFC 5737), or for discarding (RFC 6666). Nothing is sent to it.
+std::optional<uint32_t> Rtnetlink::default_route(uint8_t family) {
+  using Address = std::array<uint8_t, 16>;
+  const Address nowhere = family == AF_INET ? Address{203, 0, 113, 255} : Address{0x01, 0x00};
+  const Message request(nlmsg_alloc_simple(RTM_GETROUTE, 0));
+  rtmsg header{.rtm_family = family, .rtm_flags = RTM_F_FIB_MATCH};
+  if (!request || nlmsg_append(request.get(), &header, sizeof header, NLMSG_ALIGNTO) < 0 ||
+      nla_put(request.get(), RTA_DST, family == AF_INET ? 4 : 16, nowhere.data()) < 0) {
+    return std::nullopt;
+  }
+  const auto reply = exchange(request, sizeof header);
+  if (!reply || netlink::load<rtmsg>(*reply)->rtm_dst_len != 0) return std::nullopt;
+  return netlink::Attributes(reply->subspan(sizeof header)).number<uint32_t>(RTA_OIF);
 }
 
 // libnl's callbacks would turn the kernel's errno into one of their own, coarser codes.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "fabricscope/result.hpp"
@@ -27,6 +28,9 @@ class Rtnetlink {
   Result<Link> link(uint32_t index);
   // The DCB_ATTR_IEEE_* of a netdev.
   Result<netlink::Attributes> ieee_dcb(const std::string& name);
+  // The index of the netdev that the default route of an AF_* leaves by. Nothing if there is no
+  // such route, or it has several next hops.
+  std::optional<uint32_t> default_route(uint8_t family);
 
  private:
   struct Free {

@@ -4,6 +4,7 @@ from lab import PCI_FUNCTIONS, wait_until
 from lab_daemon import one_pass
 
 CAP_NET_ADMIN = 1 << 12
+CAP_NET_RAW = 1 << 13
 
 
 def test_it_serves_without_root_and_its_http_threads_hold_no_capability(systemd_lab, service):
@@ -20,7 +21,9 @@ def test_it_serves_without_root_and_its_http_threads_hold_no_capability(systemd_
     threads = [line.split() for line in tasks.splitlines()]
     assert all(uid != "0" for _, uid, _ in threads)
     assert {int(held, 16) for name, _, held in threads if name == "http"} == {0}
-    assert {int(held, 16) for name, _, held in threads if name != "http"} == {CAP_NET_ADMIN}
+    assert {int(held, 16) for name, _, held in threads if name != "http"} == {
+        CAP_NET_ADMIN | CAP_NET_RAW
+    }
 
     petted = service.show("WatchdogTimestampMonotonic")
     wait_until(lambda: service.show("WatchdogTimestampMonotonic") != petted, "the watchdog")

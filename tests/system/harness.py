@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -98,11 +98,17 @@ class Scraped:
 class Daemon(Scraped):
     """`fabricscope run`, on a free port of the loopback unless the flags name another."""
 
-    def __init__(self, *flags: object, ready: bool = True, env: dict[str, str] | None = None):
+    def __init__(
+        self,
+        *flags: object,
+        ready: bool = True,
+        env: dict[str, str] | None = None,
+        launcher: Sequence[str] = (),
+    ):
         self._log = tempfile.NamedTemporaryFile()
         command = [str(BINARY), "run", "--listen", "127.0.0.1:0", *map(str, flags)]
         self.process = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", *command],
+            [*launcher, "setpriv", "--pdeathsig", "KILL", *command],
             stderr=self._log,
             env=os.environ | (env or {}),
         )

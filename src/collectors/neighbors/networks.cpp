@@ -1,0 +1,268 @@
+#include "collectors/neighbors/networks.hpp"
+
+#include <ifaddrs.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+
+#include "collectors/neighbors/settings.hpp"
+#include "collectors/pci/path.hpp"
+#include "fabricscope/text.hpp"
+#include "inventory/inventory.hpp"
+
+namespace fabricscope::neighbors {
+namespace {
+
+using packet::Address;
+
+constexpr Duration kGpuSearchInterval = 10min;
+
+// The first that matches decides, so that exceptions can be made to a broad scale-out rule.
+constexpr std::pair<const Setting<TextList>*, Network> kRules[] = {
+    {&kOther, Network::other}, {&kStorage, Network::storage}, {&kScaleOut, Network::scale_out}};
+
+struct Subnet {
+  static std::optional<Subnet> parse(std::string_view text) {
+    const size_t slash = text.find('/');
+    if (slash == text.npos) return std::nullopt;
+    const auto base = Address::parse(text.substr(0, slash));
+    const auto bits = parse_count(text.substr(slash + 1));
+    if (!base || !bits || *bits > (base->version == 4 ? 32 : 128)) return std::nullopt;
+    return Subnet{*base, *bits};
+  }
+
+  bool contains(const Address& address) const {
+    for (size_t bit = 0; bit < bits; ++bit) {
+      const int differing = address.bytes.at(bit / 8) ^ base.bytes.at(bit / 8);
+      if ((differing & 0x80 >> bit % 8) != 0) return false;
+    }
+    return address.version == base.version;
+  }
+
+  Address base;
+  size_t bits;
+};
+
+bool any_netdev(const Port& port, const auto& holds) {
+  return (!port.netdev.name.empty() && holds(port.netdev)) ||
+         std::ranges::any_of(port.uppers, holds);
+}
+
+bool is_called(const Port& port, const TextList& patterns) {
+  const auto matches = [&](const std::string& name) {
+    return !name.empty() && matches_any(patterns, name);
+  };
+  return matches(port.device) || matches(port.device + "/" + port.number) ||
+         matches(port.pci_address) ||
+         any_netdev(port, [&](const sys::Interface& netdev) { return matches(netdev.name); });
+}
+
+bool obeys(const Port& port, const std::string& rule, const Surroundings& surroundings) {
+  const auto subnet = Subnet::parse(rule);
+  if (!subnet) return is_called(port, {rule});
+  return any_netdev(port, [&](const sys::Interface& netdev) {
+    const auto [first, last] = surroundings.addresses.equal_range(netdev.name);
+    return std::any_of(first, last, [&](const auto& own) { return subnet->contains(own.second); });
+  });
+}
+
+std::optional<Membership> by_rule(const Port& port, const Settings& settings,
+                                  const Surroundings& surroundings) {
+  for (const auto& [setting, network] : kRules) {
+    for (const std::string& rule : settings.get(*setting)) {
+      if (obeys(port, rule, surroundings)) return Membership{network, setting->key};
+    }
+  }
+  if (settings.get(kScaleOut).empty()) return std::nullopt;
+  return Membership{Network::other, "no rule names it"};
+}
+
+std::string root_port_of(const std::string& pci_path) {
+  const std::vector<std::string> folders = pci::folders_to_root(pci_path);
+  return folders.empty() ? "" : folders.back();
+}
+
+// The ports that no rule and no default has claimed yet.
+class Undecided {
+ public:
+  Undecided(const std::vector<Port>& ports, std::vector<std::optional<Membership>>& decided)
+      : ports_(ports), decided_(decided) {}
+
+  size_t count(const auto& holds) const {
+    size_t found = 0;
+    for (size_t i = 0; i < ports_.size(); ++i) found += !decided_[i] && holds(ports_[i]) ? 1 : 0;
+    return found;
+  }
+  void claim(Membership membership, const auto& holds) {
+    for (size_t i = 0; i < ports_.size(); ++i) {
+      if (!decided_[i] && holds(ports_[i])) decided_[i] = membership;
+    }
+  }
+  // A node with one network has its default route and all else on that one.
+  void claim_unless_all(Membership membership, const auto& holds) {
+    if (count(std::not_fn(holds)) > 0) claim(membership, holds);
+  }
+
+ private:
+  const std::vector<Port>& ports_;
+  std::vector<std::optional<Membership>>& decided_;
+};
+
+void apply_host_defaults(Undecided& rest, const Settings& settings,
+                         const Surroundings& surroundings) {
+  if (settings.get(kStorage).empty()) {
+    rest.claim({Network::storage, "its name"},
+               [](const Port& port) { return is_called(port, {"stor*"}); });
+  }
+  rest.claim_unless_all({Network::other, "a virtual function"},
+                        [](const Port& port) { return port.is_virtual; });
+  rest.claim_unless_all({Network::other, "no RDMA device"},
+                        [](const Port& port) { return port.device.empty(); });
+  rest.claim_unless_all({Network::other, "the default route"}, [&](const Port& port) {
+    return any_netdev(port, [&](const sys::Interface& netdev) {
+      return surroundings.default_route == netdev.index;
+    });
+  });
+
+  // A node built for GPUDirect puts each rail's adapter on its GPU's PCIe switch, and those for
+  // storage near the processors. Where that is not true of most ports, it says nothing.
+  const auto has_no_gpu = [&](const Port& port) {
+    return !surroundings.gpu_root_ports.contains(root_port_of(port.pci_path));
+  };
+  if (rest.count(has_no_gpu) < rest.count(std::not_fn(has_no_gpu))) {
+    const Network network = settings.get(kStorage).empty() ? Network::storage : Network::other;
+    rest.claim({network, "no GPU on its PCIe switch"}, has_no_gpu);
+  }
+}
+
+// By PCI class: a 3D controller, another display controller, a processing accelerator. A VGA
+// controller is the management processor's, unless NVIDIA or AMD made it.
+bool is_gpu(const sys::Directory& function) {
+  const std::string kind = function.text("class").value_or("").substr(0, 6);
+  if (kind != "0x0300") return kind == "0x0302" || kind == "0x0380" || kind == "0x1200";
+  const std::string vendor = function.text("vendor").value_or("");
+  return vendor == "0x10de" || vendor == "0x1002";
+}
+
+Address address_in(const sockaddr* any) {
+  const auto of = [](const auto& raw) {
+    return Address::of({reinterpret_cast<const uint8_t*>(&raw), sizeof raw});
+  };
+  const int family = any == nullptr ? AF_UNSPEC : any->sa_family;
+  if (family == AF_INET) return of(reinterpret_cast<const sockaddr_in*>(any)->sin_addr);
+  if (family == AF_INET6) return of(reinterpret_cast<const sockaddr_in6*>(any)->sin6_addr);
+  return {};
+}
+
+Result<std::multimap<std::string, Address>> own_addresses() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) < 0) return system_failure(errno);
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+  std::multimap<std::string, Address> addresses;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const std::string_view label = entry->ifa_name;  // eth0, or eth0:1
+    if (const Address address = address_in(entry->ifa_addr)) {
+      addresses.emplace(label.substr(0, label.find(':')), address);
+    }
+  }
+  return addresses;
+}
+
+bool has_subnet_rule(const Settings& settings) {
+  return std::ranges::any_of(kRules, [&](const auto& rules) {
+    return std::ranges::any_of(settings.get(*rules.first),
+                               [](const auto& rule) { return Subnet::parse(rule).has_value(); });
+  });
+}
+
+}  // namespace
+
+std::string_view name_of(Network network) {
+  return network == Network::scale_out ? "scale-out"
+         : network == Network::storage ? "storage"
+                                       : "other";
+}
+
+Result<void> check_network_rule(std::string_view rule) {
+  if (Subnet::parse(rule)) return {};
+  const std::string_view head = rule.substr(0, rule.find('/'));
+  const bool is_dotted = head.find_first_not_of("0123456789.*") == head.npos && head != "*";
+  if (is_dotted || Address::parse(head)) {
+    return failure(Cause::malformed, R"("{}" is no subnet; write one as 10.1.0.0/16 or fd00::/64)",
+                   printable(rule));
+  }
+  return check_pattern(rule);
+}
+
+std::vector<Membership> classify(const Machine& machine, const Settings& settings,
+                                 const Surroundings& surroundings) {
+  std::vector<std::optional<Membership>> decided;
+  decided.reserve(machine.ports.size());
+  for (const Port& port : machine.ports) decided.push_back(by_rule(port, settings, surroundings));
+
+  Undecided rest(machine.ports, decided);
+  if (machine.role == Role::host) {
+    apply_host_defaults(rest, settings, surroundings);
+  } else {
+    rest.claim({Network::other, "the management port"},
+               [](const Port& port) { return is_called(port, {"eth0", "mgmt*"}); });
+  }
+  std::vector<Membership> memberships;
+  memberships.reserve(decided.size());
+  for (const auto& one : decided) {
+    memberships.push_back(one.value_or(Membership{Network::scale_out, "the default"}));
+  }
+  return memberships;
+}
+
+std::set<std::string> gpu_root_ports(const std::string& sysfs) {
+  std::set<std::string> roots;
+  const std::string path = sysfs + "/bus/pci/devices";
+  const auto bus = sys::Directory::open(path);
+  if (!bus) return roots;
+  for (const auto& entry : bus->list().value_or({})) {
+    const auto function = bus->folder(entry.name);
+    if (!function || !is_gpu(*function)) continue;
+    roots.insert(root_port_of(sys::resolve(path + "/" + entry.name).value_or("")));
+  }
+  roots.erase("");
+  return roots;
+}
+
+std::vector<Membership> Networks::of(const Machine& machine, const Context& context, Batch& batch) {
+  if (const auto looked = look_around(context); !looked) {
+    batch.report(looked.error().within("routes and addresses, which tell a port's network"));
+  }
+  std::vector<Membership> memberships = classify(machine, context.settings, surroundings_);
+  std::map<std::string, Membership> now;
+  for (size_t i = 0; i < memberships.size(); ++i) {
+    const Port& port = machine.ports[i];
+    const std::string key = port.device + "/" + port.number;
+    if (port.link == Link::away && before_.contains(key)) memberships[i] = before_.at(key);
+    now.emplace(key, memberships[i]);
+  }
+  before_ = std::move(now);
+  return memberships;
+}
+
+Result<void> Networks::look_around(const Context& context) {
+  // GPUs are only added: one that falls off the bus does not turn its rail into a storage port.
+  if (!gpus_sought_at_ || context.clock.now() - *gpus_sought_at_ >= kGpuSearchInterval) {
+    surroundings_.gpu_root_ports.merge(gpu_root_ports(context.inventory.sysfs));
+    gpus_sought_at_ = context.clock.now();
+  }
+  if (has_subnet_rule(context.settings)) surroundings_.addresses = TRY(own_addresses());
+
+  if (!rtnetlink_) rtnetlink_ = TRY(sys::Rtnetlink::open());
+  // Likewise a route that goes with its link leaves the port what it was. IPv6 comes second, since
+  // any router's advertisement on a rail makes a default route.
+  for (const uint8_t family : std::array<uint8_t, 2>{AF_INET, AF_INET6}) {
+    if (const auto netdev = rtnetlink_->default_route(family)) {
+      surroundings_.default_route = netdev;
+      break;
+    }
+  }
+  return {};
+}
+
+}  // namespace fabricscope::neighbors
