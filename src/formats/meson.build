@@ -1,9 +1,19 @@
-formats_uses = [core, json]
+formats_uses = [core, json, yaml]
 formats_library = static_library(
   'formats',
+  'cabling/builder.cpp',
+  'cabling/document.cpp',
+  'cabling/hostlist.cpp',
+  'cabling/ibnetdiscover.cpp',
+  'cabling/identity.cpp',
+  'cabling/lines.cpp',
+  'cabling/read.cpp',
+  'cabling/rows.cpp',
+  'cabling/slurm.cpp',
+  'cabling/table.cpp',
+  'cabling/yaml_tree.cpp',
   'capture.cpp',
   'drop_reasons.cpp',
-  'cabling/identity.cpp',
   'eeprom/cmis.cpp',
   'eeprom/cmis_paths.cpp',
   'eeprom/cmis_vdm.cpp',

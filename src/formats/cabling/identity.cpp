@@ -35,4 +35,23 @@ std::string_view switch_name_in(std::string_view description) {
                             is_module || colon == description.npos ? description.npos : colon - 4);
 }
 
+void NameIndex::add(std::string_view name, uint32_t index) {
+  const auto enter = [index](Entries& entries, const std::string& key) {
+    std::optional<uint32_t>& entry = entries.emplace(key, index).first->second;
+    if (entry != index) entry.reset();
+  };
+  if (name.empty()) return;
+  enter(by_full_name_, full_name(name));
+  if (short_name(name) != full_name(name)) enter(by_short_name_, short_name(name));
+}
+
+std::optional<uint32_t> NameIndex::find(std::string_view name) const {
+  const std::string full = full_name(name);
+  if (const auto same = by_full_name_.find(full); same != by_full_name_.end()) return same->second;
+  const std::string brief = short_name(name);
+  const Entries& others = brief == full ? by_short_name_ : by_full_name_;
+  const auto near = others.find(brief);
+  return near == others.end() ? std::nullopt : near->second;
+}
+
 }  // namespace fabricscope::cabling

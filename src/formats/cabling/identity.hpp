@@ -1,8 +1,11 @@
 // When two spellings mean one machine.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 namespace fabricscope::cabling {
 
@@ -20,5 +23,19 @@ std::string bare_id(std::string_view id);
 
 // NAME from "MF0;NAME:MQM9700/U1", as a managed InfiniBand switch describes itself. Else all of it.
 std::string_view switch_name_in(std::string_view description);
+
+// Finds a machine by a name that may have gained or lost its domain.
+class NameIndex {
+ public:
+  void add(std::string_view name, uint32_t index);
+  // Nothing where several machines fit equally.
+  std::optional<uint32_t> find(std::string_view name) const;
+
+ private:
+  using Entries = std::unordered_map<std::string, std::optional<uint32_t>>;
+
+  Entries by_full_name_;
+  Entries by_short_name_;  // of the names that have a domain
+};
 
 }  // namespace fabricscope::cabling

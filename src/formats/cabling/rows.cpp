@@ -1,0 +1,198 @@
+#include "formats/cabling/rows.hpp"
+
+#include <algorithm>
+
+#include "fabricscope/text.hpp"
+#include "formats/cabling/hostlist.hpp"
+#include "formats/cabling/identity.hpp"
+#include "formats/cabling/lines.hpp"
+
+namespace fabricscope::cabling {
+namespace {
+
+constexpr std::pair<Field, std::string_view> kHeadings[] = {
+    {kHost, " host hosts hostname node nodes nodename server servername "},
+    {kHostPort, " hostport nodeport serverport hostinterface netdev nic hca device rail "},
+    {kSwitch, " switch switchname leaf leafswitch tor "},
+    {kSwitchId, " switchid chassisid switchguid "},
+    {kSwitchPort, " switchport switchinterface leafport torport "},
+    {kUpper, " peerswitch uplink uplinkswitch spine spineswitch "},
+    {kUpperId, " peerswitchid "},
+    {kUpperPort, " peerswitchport peerport uplinkport spineport "},
+    {kTop, " core coreswitch "},
+    {kNetwork, " network "},
+};
+
+std::string letters_of(std::string_view text) {
+  std::string letters = lower_case(text);
+  std::erase_if(letters, [](uint8_t letter) { return std::isalnum(letter) == 0; });
+  return letters;
+}
+
+std::optional<Field> field_named(const std::string& word) {
+  for (const auto& [field, words] : kHeadings) {
+    if (words.find(fmt::format(" {} ", word)) != words.npos) return field;
+  }
+  return std::nullopt;
+}
+
+// Nothing for a network that has no domains.
+Result<std::optional<Network>> network_of(const Row& row) {
+  const std::string word = letters_of(row.fields[kNetwork]);
+  if (word.empty() || word == "scaleout" || word == "compute")
+    return std::optional(Network::scale_out);
+  if (word == "storage") return std::optional(Network::storage);
+  if (word == "other" || word == "management" || word == "mgmt") return std::optional<Network>();
+  return fault(row.line, "the network {} is not scale-out, storage or other",
+               shown(row.fields[kNetwork]));
+}
+
+class Wiring {
+ public:
+  // Switches come first, since a row may have one where others have a host.
+  Result<void> declare_switches(const Row& row) {
+    const auto& fields = row.fields;
+    const auto is_too_long = [](std::string_view field) { return field.size() > kMaxNameBytes; };
+    if (std::any_of(fields.begin() + kHostPort, fields.end(), is_too_long)) {
+      return fault(row.line, "a field is over {} bytes", kMaxNameBytes);
+    }
+    if (fields[kSwitch].empty())
+      return fault(row.line, "the switch is missing; is the file cut off?");
+    if (!TRY(network_of(row))) return {};
+    for (const auto& [name, id] : {std::pair(fields[kSwitch], fields[kSwitchId]),
+                                   std::pair(fields[kUpper], fields[kUpperId]),
+                                   std::pair(fields[kTop], std::string_view())}) {
+      if (name.empty()) continue;
+      const size_t known = built_.cabling.switches.size();
+      if (built_.a_switch(name, id) == known) switch_names_.add(name, static_cast<uint32_t>(known));
+    }
+    return {};
+  }
+
+  Result<void> add(const Row& row) {
+    const auto& fields = row.fields;
+    const std::optional<Network> network = TRY(network_of(row));
+    if (!network) return {};
+    if (fields[kHost].empty() && fields[kUpper].empty()) {
+      return fault(row.line, "the link has only one end; is the file cut off?");
+    }
+    const End middle{built_.a_switch(fields[kSwitch], fields[kSwitchId]), fields[kSwitchPort]};
+    if (!fields[kHost].empty()) TRY(add_hosts(row, middle, *network));
+    if (fields[kUpper].empty()) return {};
+    const End upper{built_.a_switch(fields[kUpper], fields[kUpperId]), fields[kUpperPort]};
+    // Beside a host, the switch's port is the host's.
+    TRY(add_trunk(row.line, fields[kHost].empty() ? middle : End{middle.machine}, upper));
+    if (fields[kTop].empty()) return {};
+    return add_trunk(row.line, {upper.machine}, {built_.a_switch(fields[kTop])});
+  }
+
+  Cabling finish() && {
+    // A list of hosts' links alone does not say that the leaves have no uplinks.
+    for (Switch& each : built_.cabling.switches)
+      each.is_surveyed = !built_.cabling.switch_links.empty();
+    return std::move(built_.cabling);
+  }
+
+ private:
+  struct End {
+    uint32_t machine;
+    std::string_view port;
+    bool is_host = false;
+  };
+
+  struct Plug {
+    size_t line;
+    End far;
+  };
+
+  Result<void> add_hosts(const Row& row, const End& at, Network network) {
+    const std::string_view port = row.fields[kHostPort];
+    const auto names =
+        TRY(expand_hostlist(row.fields[kHost]).within(fmt::format("line {}", row.line)));
+    if (names.size() > 1 && row.fields[kHost].find_first_of(",[") == std::string_view::npos) {
+      return fault(row.line, "{} is not a host's name, or a list with commas",
+                   shown(row.fields[kHost]));
+    }
+    if (built_.cabling.host_links.size() + names.size() > kMostLinks) {
+      return fault(row.line, "there are over {} links", kMostLinks);
+    }
+    for (const std::string& name : names) {
+      if (const auto lower = built_.find_host(name) ? std::nullopt : switch_names_.find(name)) {
+        TRY(add_trunk(row.line, {*lower, port}, at));
+        continue;
+      }
+      const End host{built_.host(name), port, true};
+      TRY(plug(row.line, at, host));
+      if (!starts_in_any_case(port, "bond")) TRY(plug(row.line, host, at));
+      built_.cabling.host_links.push_back(
+          {at.machine, host.machine, std::string(at.port), std::string(port), network});
+    }
+    return {};
+  }
+
+  Result<void> add_trunk(size_t line, const End& lower, const End& upper) {
+    if (lower.machine == upper.machine)
+      return fault(line, "{} is at both ends", shown(name_of(lower)));
+    TRY(plug(line, lower, upper));
+    TRY(plug(line, upper, lower));
+    built_.cabling.switch_links.push_back(
+        {lower.machine, upper.machine, std::string(lower.port), std::string(upper.port)});
+    return {};
+  }
+
+  // A port takes one cable, though that may be listed twice.
+  Result<void> plug(size_t line, const End& near, const End& far) {
+    if (near.port.empty()) return {};
+    const uint64_t port =
+        port_numbers_.try_emplace(lower_case(near.port), port_numbers_.size()).first->second;
+    const uint64_t key = port << 33 | uint64_t{near.machine} << 1 | (near.is_host ? 1 : 0);
+    const auto& [first_line, first] = plugs_.try_emplace(key, Plug{line, far}).first->second;
+    const bool is_same_port = first.port == far.port || first.port.empty() || far.port.empty() ||
+                              lower_case(first.port) == lower_case(far.port);
+    if (first.machine == far.machine && first.is_host == far.is_host && is_same_port) return {};
+    return fault(line, "port {} of {} already leads to {} on line {}", shown(near.port),
+                 shown(name_of(near)), shown(name_of(first)), first_line);
+  }
+
+  const std::string& name_of(const End& end) const {
+    return end.is_host ? built_.cabling.hosts[end.machine]
+                       : built_.cabling.switches[end.machine].name;
+  }
+
+  Builder built_;
+  NameIndex switch_names_;
+  ByText<uint64_t> port_numbers_;
+  std::unordered_map<uint64_t, Plug> plugs_;
+};
+
+}  // namespace
+
+std::vector<std::optional<Field>> fields_of(const std::vector<std::string_view>& headings) {
+  std::vector<std::optional<Field>> fields;
+  std::vector<size_t> bare_ports;
+  for (const std::string_view heading : headings) {
+    const std::string word = letters_of(heading);
+    if (word == "port" || word == "interface") bare_ports.push_back(fields.size());
+    fields.push_back(field_named(word));
+  }
+  // A bare "port" is that of the machine named before it, or else the one that has none yet.
+  for (const size_t column : bare_ports) {
+    const auto before = column > 0 ? fields[column - 1] : std::nullopt;
+    const Field likely = before == kUpper    ? kUpperPort
+                         : before == kSwitch ? kSwitchPort
+                                             : kHostPort;
+    for (const Field field : {likely, kHostPort, kSwitchPort}) {
+      if (!fields[column] && std::ranges::count(fields, field) == 0) fields[column] = field;
+    }
+  }
+  return fields;
+}
+
+Result<Cabling> cabling_of(const std::vector<Row>& rows) {
+  Wiring wiring;
+  for (const Row& row : rows) TRY(wiring.declare_switches(row));
+  for (const Row& row : rows) TRY(wiring.add(row));
+  return std::move(wiring).finish();
+}
+
+}  // namespace fabricscope::cabling

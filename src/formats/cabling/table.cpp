@@ -1,0 +1,163 @@
+// Links in CSV, or in any table that a spreadsheet, a wiki or `column -t` makes.
+#include <algorithm>
+#include <deque>
+
+#include "fabricscope/text.hpp"
+#include "formats/cabling/readers.hpp"
+#include "formats/cabling/rows.hpp"
+
+namespace fabricscope::cabling {
+namespace {
+
+constexpr size_t kMostLinesOfTitle = 100;
+constexpr size_t kMaxHeaderBytes = 16384;
+
+using Cells = std::vector<std::string_view>;
+
+class CellReader {
+ public:
+  CellReader(Lines lines, char separator) : lines_(lines), separator_(separator) {}
+
+  bool is_done() const { return lines_.empty(); }
+  const Line& line() const { return lines_.front(); }
+  void skip() { lines_ = lines_.subspan(1); }
+
+  // The next record, which a quoted cell may take over several lines.
+  Result<Cells> take() {
+    Cells cells;
+    rest_ = separator_ == ' ' ? trim(line().text) : line().text;
+    for (bool has_more = true; has_more;) {
+      rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
+      const bool is_quoted = rest_.starts_with('"');
+      if (is_quoted) cells.push_back(trim(TRY(take_quoted())));
+      const size_t end = std::min(rest_.find(separator_), rest_.size());
+      if (!is_quoted) cells.push_back(trim(rest_.substr(0, end)));
+      has_more = end < rest_.size();
+      rest_.remove_prefix(has_more ? end + 1 : end);
+    }
+    skip();
+    return cells;
+  }
+
+ private:
+  Result<std::string_view> take_quoted() {
+    const size_t first_line = line().number;
+    std::string& cell = unquoted_.emplace_back();
+    for (rest_.remove_prefix(1);;) {
+      const size_t quote = rest_.find('"');
+      cell += rest_.substr(0, quote);
+      if (quote == rest_.npos) {
+        skip();
+        if (is_done()) return fault(first_line, "a quote is not closed; is the file cut off?");
+        cell += ' ';
+        rest_ = line().text;
+        continue;
+      }
+      rest_.remove_prefix(quote + 1);
+      if (!rest_.starts_with('"')) return std::string_view(cell);
+      cell += '"';
+      rest_.remove_prefix(1);
+    }
+  }
+
+  Lines lines_;
+  char separator_;
+  std::string_view rest_;
+  std::deque<std::string> unquoted_;
+};
+
+struct Header {
+  size_t index;  // of its line
+  char separator;
+  std::vector<std::optional<Field>> fields;
+
+  bool has(Field field) const { return std::ranges::count(fields, field) > 0; }
+};
+
+std::optional<Header> header_in(Lines lines, size_t index) {
+  const std::string_view text = lines[index].text;
+  if (text.size() > kMaxHeaderBytes || text.find_first_of("{=") != text.npos) return std::nullopt;
+  for (const char separator : {',', ';', '\t', '|', ' '}) {
+    CellReader reader(lines.subspan(index, 1), separator);
+    const auto cells = reader.take();
+    if (!cells) continue;
+    const Header header{index, separator, fields_of(*cells)};
+    if (!header.has(kSwitch) || !(header.has(kHost) || header.has(kUpper))) continue;
+    // Between spaces, these words may as well be a title's.
+    if (separator != ' ' || std::ranges::count(header.fields, std::optional<Field>()) == 0)
+      return header;
+  }
+  return std::nullopt;
+}
+
+// One that is written as a comment counts only where there is no other.
+std::optional<Header> find_header(Lines lines, bool may_be_comment) {
+  for (size_t index = 0; index < std::min(lines.size(), kMostLinesOfTitle); ++index) {
+    if (!may_be_comment && lines[index].is_blank_or_comment()) continue;
+    if (auto header = header_in(lines, index)) return header;
+  }
+  return std::nullopt;
+}
+
+Result<void> check_unambiguous(const Header& header, const Cells& headings, size_t line) {
+  for (size_t column = 0; column < headings.size(); ++column) {
+    const size_t first =
+        std::ranges::find(header.fields, header.fields[column]) - header.fields.begin();
+    if (!header.fields[column] || first == column) continue;
+    return fault(line, "the headings {} and {} mean the same; rename one", shown(headings[first]),
+                 shown(headings[column]));
+  }
+  return {};
+}
+
+bool is_empty(std::string_view cell) {
+  return cell.find_first_not_of("-:+= ") == cell.npos || cell == "NA" || cell == "N/A" ||
+         cell == "n/a" || cell == "NULL";
+}
+
+}  // namespace
+
+bool is_table(Lines lines) {
+  return find_header(lines, false) || (find_header(lines, true) && !is_slurm(lines) &&
+                                       !is_ibnetdiscover(lines) && !is_document(lines));
+}
+
+Result<Cabling> read_table(Lines lines) {
+  auto found = find_header(lines, false);
+  if (!found) found = find_header(lines, true);
+  if (!found) return failure(Cause::malformed, "has no headings");
+  const Header& header = *found;
+  CellReader reader(lines.subspan(header.index), header.separator);
+  const Cells headings = TRY(reader.take());
+  TRY(check_unambiguous(header, headings, lines[header.index].number));
+
+  std::vector<Row> rows;
+  while (!reader.is_done()) {
+    const Line line = reader.line();
+    if (line.is_blank_or_comment()) {
+      reader.skip();
+      continue;
+    }
+    const Cells cells = TRY(reader.take());
+    if (cells == headings || std::ranges::all_of(cells, is_empty)) continue;
+    if (cells.size() < headings.size() && (!line.is_ended || header.separator == ' ')) {
+      return fault(line.number, "has {} of {} cells; is the file cut off?", cells.size(),
+                   headings.size());
+    }
+    Row& row = rows.emplace_back(Row{line.number});
+    for (size_t column = 0; column < cells.size(); ++column) {
+      if (cells[column].starts_with('#') && column >= headings.size()) break;
+      if (is_empty(cells[column])) continue;
+      if (column >= headings.size()) {
+        return fault(line.number, "has more cells than there are headings; quote a list of hosts");
+      }
+      if (const auto field = header.fields[column]) {
+        row.fields[*field] = trim(cells[column].substr(0, cells[column].find(" #")));
+      }
+    }
+  }
+  if (rows.empty()) return fault(lines[header.index].number, "no link follows the headings");
+  return cabling_of(rows);
+}
+
+}  // namespace fabricscope::cabling
