@@ -9,18 +9,24 @@ Command run_command();
 Command metrics_command();
 Command status_command();
 Command top_command();
+Command topology_discover_command();
+Command topology_import_command();
+Command topology_export_command();
 Command label_command();
 Command decode_optics_command();
 Command decode_sflow_command();
 
 inline constexpr Command (*kCommands[])() = {
-    run_command,            //
-    metrics_command,        //
-    status_command,         //
-    top_command,            //
-    label_command,          //
-    decode_optics_command,  //
-    decode_sflow_command,   //
+    run_command,                //
+    metrics_command,            //
+    status_command,             //
+    top_command,                //
+    topology_discover_command,  //
+    topology_import_command,    //
+    topology_export_command,    //
+    label_command,              //
+    decode_optics_command,      //
+    decode_sflow_command,       //
 };
 
 // The first word of the commands that have two.
@@ -30,6 +36,7 @@ struct Group {
 };
 
 inline constexpr Group kGroups[] = {
+    {"topology", "Map the fabric, and tell a scheduler"},
     {"decode", "Explain a dump"},
 };
 

@@ -18,6 +18,9 @@ cli_library = static_library(
   'status_tables.cpp',
   'table.cpp',
   'top.cpp',
+  'topology.cpp',
+  'topology_export.cpp',
+  'topology_text.cpp',
   dependencies: cli_uses,
   pic: false,
 )

@@ -1,6 +1,11 @@
 topology_uses = [formats, clients, json, zlib]
 topology_library = static_library(
   'topology',
+  'discover.cpp',
+  'domains.cpp',
+  'export_graph.cpp',
+  'export_schedulers.cpp',
+  'heritage.cpp',
   'label/evidence.cpp',
   'label/keys.cpp',
   'label/rails.cpp',
@@ -10,6 +15,10 @@ topology_library = static_library(
   'map_lines.cpp',
   'map_write.cpp',
   'names.cpp',
+  'oddities.cpp',
+  'order.cpp',
+  'store.cpp',
+  'vote.cpp',
   dependencies: topology_uses,
   pic: false,
 )

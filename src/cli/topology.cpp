@@ -1,0 +1,137 @@
+// `topology discover` and `topology import`, which make a fabric map.
+#include <algorithm>
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "cli/table.hpp"
+#include "cli/topology_text.hpp"
+#include "fabricscope/text.hpp"
+#include "formats/cabling/read.hpp"
+#include "sys/directory.hpp"
+#include "sys/process.hpp"
+#include "topology/discover.hpp"
+#include "topology/domains.hpp"
+#include "topology/export.hpp"
+#include "topology/store.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using namespace topology;
+
+constexpr size_t kLargestFile = 256 << 20;
+
+struct MapFlags {
+  Store store;
+  Duration forget_after = 168h;
+  bool json = false;
+};
+
+struct DiscoverFlags : MapFlags {
+  prometheus_client::Server server;
+  std::string matchers;
+};
+
+struct ImportFlags : MapFlags {
+  std::string file;
+};
+
+Flags map_flags(MapFlags& flags) {
+  return Flags{
+             {"--map", &flags.store.path, "FILE", "The map to take the names from, and to replace"},
+             {"--config-map", &flags.store.config_map, "NAMESPACE/NAME",
+              "The same, in a ConfigMap"},
+             {"--forget-after", &flags.forget_after, "DURATION",
+              "How long a host that is not seen keeps its place (default 168h)"},
+             {"--json", &flags.json, "", "Print JSON"},
+         } +
+         kubernetes_flags(flags.store.cluster);
+}
+
+Result<void> update(const MapFlags& flags, const std::function<Result<Map>(const Map&)>& next) {
+  const Map map = TRY(flags.store.update(next));
+  std::signal(SIGPIPE, SIG_DFL);
+  return sys::write_to_stdout(flags.json ? to_json(map) : topology_text(map, wants_colour()));
+}
+
+Result<void> update(const MapFlags& flags, cabling::Cabling cabling, std::string_view source) {
+  return update(flags, [&](const Map& previous) {
+    // Only a ConfigMap may need a second try.
+    return resolve(flags.store.config_map.empty() ? std::move(cabling) : cabling::Cabling(cabling),
+                   previous, {std::chrono::system_clock::now(), flags.forget_after})
+        .within(source);
+  });
+}
+
+Result<void> add_matcher(std::string_view pair, std::string& matchers) {
+  const size_t equals = pair.find('=');
+  const std::string_view name = pair.substr(0, equals);
+  const auto is_plain = [](uint8_t letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  if (equals == 0 || equals == pair.npos || !std::ranges::all_of(name, is_plain)) {
+    return failure(Cause::malformed, R"("{}" is not LABEL=VALUE)", pair);
+  }
+  std::string_view value = pair.substr(equals + 1);
+  // As PromQL has it.
+  if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
+    value = value.substr(1, value.size() - 2);
+  matchers += fmt::format("{}={},", name, prometheus_client::quote(value));
+  return {};
+}
+
+Result<void> discover_map(const DiscoverFlags& flags) {
+  TRY(flags.store.check());
+  std::signal(SIGPIPE, SIG_IGN);
+  return update(flags, TRY(discover(flags.server, flags.matchers)), flags.server.url);
+}
+
+Result<void> import_map(const ImportFlags& flags) {
+  TRY(flags.store.check());
+  std::signal(SIGPIPE, SIG_IGN);
+  const bool piped = flags.file == "-";
+  const std::string source = piped ? "standard input" : printable(flags.file);
+  auto bytes = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestFile);
+  // Whatever is wrong with the file, to the caller it is bad input.
+  if (!bytes) return Error{Cause::malformed, bytes.error().message};
+  if (looks_like_map(*bytes)) {
+    const Map map = TRY(decode_map(*bytes).within(source));
+    if (map.seats.empty()) return failure(Cause::malformed, "{}: has no host", source);
+    return update(flags, [&](const Map&) { return map; });
+  }
+  cabling::Cabling cabling = TRY(cabling::read_cabling(std::exchange(*bytes, {})).within(source));
+  return update(flags, std::move(cabling), source);
+}
+
+}  // namespace
+
+Command topology_discover_command() {
+  const auto flags = std::make_shared<DiscoverFlags>();
+  const auto match = [&matchers = flags->matchers](const std::string& pair) {
+    return add_matcher(pair, matchers);
+  };
+  const Flags own{
+      {.name = "--prometheus",
+       .target = &flags->server.url,
+       .value = "URL",
+       .help = "The server that scrapes the nodes and switches",
+       .required = true},
+      {"--match", match, "LABEL=VALUE", "Only these series, where it has several clusters"},
+  };
+  return {"topology discover", "Map the fabric from every node's and switch's neighbours",
+          own + credential_flags(flags->server.credentials) + map_flags(*flags),
+          [flags] { return discover_map(*flags); }};
+}
+
+Command topology_import_command() {
+  const auto flags = std::make_shared<ImportFlags>();
+  const Flags own{
+      {.name = "FILE",
+       .target = &flags->file,
+       .help =
+           "From ibnetdiscover, Slurm or Topograph, or links in CSV or YAML; - for standard input",
+       .required = true},
+  };
+  return {"topology import", "Map the fabric from a file", own + map_flags(*flags),
+          [flags] { return import_map(*flags); }};
+}
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <bit>
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "cli/table.hpp"
+#include "cli/topology_text.hpp"
+#include "fabricscope/text.hpp"
+#include "formats/cabling/identity.hpp"
+#include "sys/log.hpp"
+#include "sys/process.hpp"
+#include "topology/export.hpp"
+#include "topology/label/keys.hpp"
+#include "topology/store.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using namespace topology;
+
+struct ExportFlags {
+  Store store;
+  std::string format = "json";
+  bool short_names = false;
+  TextList block_sizes;
+  std::string preset = "fabricscope";
+  TextList keys;
+};
+
+Result<std::vector<uint64_t>> block_sizes_in(const TextList& texts) {
+  std::vector<uint64_t> sizes;
+  for (const std::string& text : texts) {
+    const uint64_t size = parse_count(text).value_or(0);
+    const bool follows = sizes.empty() || (size > sizes.back() && size % sizes.back() == 0 &&
+                                           std::has_single_bit(size / sizes.back()));
+    if (size == 0 || !follows) {
+      return failure(
+          Cause::malformed,
+          R"(--block-sizes: "{}" must be a number of nodes, and the size before it times a power of two)",
+          text);
+    }
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
+Result<void> shorten(std::vector<std::string>& hosts) {
+  std::map<std::string, std::string> owners;
+  for (std::string& host : hosts) {
+    const auto [owner, is_new] = owners.emplace(cabling::short_name(host), host);
+    if (!is_new) {
+      return failure(Cause::malformed, "--short-names: {} and {} would be one", owner->second,
+                     host);
+    }
+    host.resize(owner->first.size());
+  }
+  return {};
+}
+
+Result<Export> kueue_topology(const ExportFlags& flags) {
+  const label::Keys keys = TRY(label::choose_keys(flags.preset, flags.keys).within("--key"));
+  std::vector<std::string> labels;
+  for (const Level& level : {kCore, kSpine, kLeaf}) {
+    if (const auto key = keys.find(level.name); key != keys.end()) labels.push_back(key->second);
+  }
+  return Export{to_kueue(labels)};
+}
+
+Result<Export> render(const ExportFlags& flags) {
+  if (flags.format == "kueue") return kueue_topology(flags);
+  if (flags.store.path.empty() == flags.store.config_map.empty()) {
+    return failure(Cause::malformed, "give either --map or --config-map");
+  }
+  TRY(flags.store.check());
+  Map map = TRY(flags.store.read());
+  if (flags.short_names) TRY(shorten(map.cabling.hosts));
+  if (flags.format == "json") return Export{to_json(map)};
+  if (flags.format == "text") return Export{topology_text(map, wants_colour())};
+  if (flags.format == "dot") return Export{to_dot(map)};
+
+  if (std::ranges::all_of(map.seats,
+                          [](const Seat& seat) { return seat.placement.leaf.empty(); })) {
+    return failure(Cause::failed, "the map has no host on the scale-out network");
+  }
+  if (flags.format == "volcano") return to_volcano(map);
+  if (flags.format == "slurm-tree") return to_slurm_tree(map);
+  return to_slurm_blocks(map, TRY(block_sizes_in(flags.block_sizes)));
+}
+
+Result<void> export_map(const ExportFlags& flags) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const Export result = TRY(render(flags));
+  std::signal(SIGPIPE, SIG_DFL);
+  for (const std::string& host : result.left_out) {
+    sys::log(sys::Severity::warning,
+             fmt::format(R"("{}" is left out: it cannot be a node's name there)", host));
+  }
+  return sys::write_to_stdout(result.text);
+}
+
+}  // namespace
+
+Command topology_export_command() {
+  const auto flags = std::make_shared<ExportFlags>();
+  const Flags own{
+      {"--map", &flags->store.path, "FILE", "The fabric map"},
+      {"--config-map", &flags->store.config_map, "NAMESPACE/NAME", "The same, in a ConfigMap"},
+      {.name = "--format",
+       .target = &flags->format,
+       .value = "FORMAT",
+       .help = "json (default), text, dot, slurm-tree, slurm-block, kueue or volcano",
+       .choices = {"json", "text", "dot", "slurm-tree", "slurm-block", "kueue", "volcano"}},
+      {"--short-names", &flags->short_names, "", "Write hosts' names up to the first dot"},
+      {"--block-sizes", &flags->block_sizes, "N,...",
+       "For slurm-block (default: from the domains)"},
+      {.name = "--preset",
+       .target = &flags->preset,
+       .value = "NAME",
+       .help = "For kueue: as given to `label`",
+       .choices = label::preset_names()},
+      {"--key", &flags->keys, "LEVEL=KEY", "Likewise"},
+  };
+  return {"topology export", "Write the map for a scheduler or a person",
+          own + kubernetes_flags(flags->store.cluster), [flags] { return export_map(*flags); }};
+}
+
+}  // namespace fabricscope::cli

@@ -1,0 +1,96 @@
+#include "cli/topology_text.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "cli/table.hpp"
+#include "diagnose/natural_order.hpp"
+#include "formats/cabling/hostlist.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using namespace topology;
+
+constexpr size_t kMaxListBytes = 60;
+constexpr size_t kMostShownOfAKind = 10;
+
+struct Members {
+  const Placement* placement;
+  std::vector<std::string> hosts;
+  size_t absent = 0;
+};
+
+// In the map's order, which keeps a spine's leaves together.
+std::vector<Members> members_of(const Map& map, const Level& level) {
+  std::vector<Members> domains;
+  std::map<std::string_view, size_t> rows;
+  for (size_t host = 0; host < map.seats.size(); ++host) {
+    const auto& [placement, absent_since] = map.seats[host];
+    if ((placement.*level.domain).empty()) continue;
+    const auto [row, is_new] = rows.emplace(placement.*level.domain, domains.size());
+    if (is_new) domains.push_back({&placement});
+    domains[row->second].hosts.push_back(map.cabling.hosts[host]);
+    if (absent_since != 0) ++domains[row->second].absent;
+  }
+  return domains;
+}
+
+std::string brief(std::vector<std::string> hosts) {
+  std::ranges::sort(hosts, diagnose::NaturalOrder());
+  const std::string list = cabling::compress_hostlist(hosts);
+  return list.size() <= kMaxListBytes ? list : list.substr(0, kMaxListBytes - 3) + "...";
+}
+
+std::string domain_tables(const Map& map, bool colour) {
+  Table leaves({"CORE", "SPINE", "LEAF", ">HOSTS", ">ABSENT", "NAMES"});
+  for (const auto& [at, hosts, absent] : members_of(map, kLeaf)) {
+    leaves.add({at->core,
+                at->spine,
+                at->leaf,
+                std::to_string(hosts.size()),
+                {absent == 0 ? "" : std::to_string(absent), Tone::warning},
+                brief(hosts)});
+  }
+  Table storage({"STORAGE LEAF", ">HOSTS", "NAMES"});
+  for (const auto& [at, hosts, absent] : members_of(map, kStorageLeaf)) {
+    storage.add({at->storage_leaf, std::to_string(hosts.size()), brief(hosts)});
+  }
+  std::string text;
+  for (const std::string& table : {leaves.render(colour), storage.render(colour)}) {
+    if (!table.empty()) text += "\n" + table;
+  }
+  return text;
+}
+
+std::string oddity_table(const Map& map, bool colour) {
+  if (map.cabling.oddities.empty()) return "";
+  Table table({"ODDITY", "NODE", "PORT", "SWITCH", "SWITCH PORT", "DETAIL"});
+  std::map<std::string_view, size_t> counts;
+  size_t hidden = 0;
+  for (const auto& [kind, node, port, peer, peer_port, detail] : map.cabling.oddities) {
+    if (++counts[kind] > kMostShownOfAKind) {
+      ++hidden;
+    } else {
+      table.add({{kind, Tone::warning}, node, port, peer, peer_port, detail});
+    }
+  }
+  return "\n" + table.render(colour) +
+         (hidden == 0 ? "" : fmt::format("and {} more, which the JSON lists\n", hidden));
+}
+
+std::string counted(size_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+}  // namespace
+
+std::string topology_text(const Map& map, bool colour) {
+  const auto& [hosts, switches, host_links, switch_links, oddities] = map.cabling;
+  return fmt::format("{}, {}, {}\n{}{}", counted(hosts.size(), "host", "hosts"),
+                     counted(switches.size(), "switch", "switches"),
+                     counted(host_links.size() + switch_links.size(), "link", "links"),
+                     domain_tables(map, colour), oddity_table(map, colour));
+}
+
+}  // namespace fabricscope::cli
