@@ -30,6 +30,11 @@ add_project_link_arguments(
   language: 'cpp',
 )
 program_link_args = static ? ['-static-pie'] : ['-pie']
+# Fewer resident pages: relocations are packed, and code that seldom runs is kept apart.
+compact = ['-fuse-ld=lld', '-Wl,--pack-dyn-relocs=relr,-z,keep-text-section-prefix']
+if static and cpp.has_header_symbol('elf.h', 'DT_RELR') and cpp.has_multi_link_arguments(compact)
+  program_link_args += compact
+endif
 
 library_kwargs = {'static': static, 'include_type': 'system'}
 threads = dependency('threads')

@@ -11,6 +11,7 @@ sys_library = static_library(
   'netlink_message.cpp',
   'packet_socket.cpp',
   'process.cpp',
+  'program_pages.cpp',
   'rdma_netlink.cpp',
   'rtnetlink.cpp',
   'socket.cpp',

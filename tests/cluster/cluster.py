@@ -1,6 +1,7 @@
 """A real API server and etcd on the loopback, with no kubelet and no controllers."""
 
 import json
+import re
 import ssl
 import subprocess
 import urllib.request
@@ -74,9 +75,11 @@ class Cluster:
         with self._opener.open(self._request(method, path, body), timeout=60) as reply:
             return json.load(reply)
 
-    def metrics(self) -> str:
+    def requests(self, resource: str, verb: str) -> int:
+        """How many it has answered, by its own metrics."""
+        series = rf'(?m)^apiserver_request_total{{.*,resource="{resource}".*verb="{verb}".*}} (\d+)'
         with self._opener.open(self._request("GET", "/metrics"), timeout=60) as reply:
-            return str(reply.read().decode())
+            return sum(map(int, re.findall(series, reply.read().decode())))
 
     def make_account(self, name: str, *verbs: str, resource: str = "pods") -> Path:
         """A service account that may do these to a resource, as the folder that its Pod sees."""

@@ -1,7 +1,6 @@
 """The sidecar against a real API server, as a service account that may get and patch Nodes."""
 
 import itertools
-import re
 import shutil
 
 import pytest
@@ -69,12 +68,6 @@ def node(unregistered):
     return unregistered
 
 
-def requests(cluster, verb):
-    """For Nodes, by the server's own count."""
-    pattern = rf'^apiserver_request_total{{.*resource="nodes".*verb="{verb}".*}} (\d+)'
-    return sum(map(int, re.findall(pattern, cluster.metrics(), re.MULTILINE)))
-
-
 @pytest.mark.parametrize("preset", ["fabricscope", "unifabric", "topograph"])
 def test_labels_come_and_go_and_nothing_else_is_touched(node, account, preset):
     def content():
@@ -97,11 +90,11 @@ def test_a_steady_sidecar_writes_nothing_but_mends_what_others_break(node, accou
     with Sidecar(*node.flags(account), *QUICKLY) as sidecar:
         sidecar.wait_for_log("wrote")
         node.wait_for(PLACED)
-        reads = requests(cluster, "GET")
-        writes = requests(cluster, "PATCH")
+        reads = cluster.requests("nodes", "GET")
+        writes = cluster.requests("nodes", "PATCH")
         node.place(PLACE)  # the same map, as a new file
-        wait_until(lambda: requests(cluster, "GET") >= reads + 5, "five reads")
-        assert requests(cluster, "PATCH") == writes > 0
+        wait_until(lambda: cluster.requests("nodes", "GET") >= reads + 5, "five reads")
+        assert cluster.requests("nodes", "PATCH") == writes > 0
 
         broken = {"metadata": {"labels": {LEAF: None, SPINE: "wrong"}}}
         cluster.call("PATCH", f"{NODES}/{node.name}", broken)

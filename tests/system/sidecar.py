@@ -42,10 +42,11 @@ class Sidecar:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         self.process.kill()
         self.process.wait()
-        print(self.log())
+        if failure:
+            print(self.log())
         self._log.close()
 
     def log(self) -> str:
@@ -53,7 +54,7 @@ class Sidecar:
 
     def wait_for_log(self, pattern: str, times: int = 1) -> list[Any]:
         def found() -> list[Any] | None:
-            assert self.process.poll() is None, "the sidecar has ended"
+            assert self.process.poll() is None, self.log()
             matches = re.findall(pattern, self.log())
             return matches if len(matches) >= times else None
 
@@ -91,7 +92,7 @@ def page_of(rails: str, storage: str = "", state: str = "up") -> bytes:
             heard = [] if word == "-" else word.split("+")
             text += _series("fabric_neighbor_count", len(heard), **port, network=network)
             if not heard:
-                text += _series("fabric_neighbor_silent", **port, cause="link_down")
+                text += _series("fabric_neighbor_silent", **port, cause="no_carrier")
             for name in heard:
                 kind = "host" if name.startswith("host") else "switch"
                 peer = {"kind": kind, "switch": name, "switch_id": name.encode().hex(":")}

@@ -148,7 +148,7 @@ def test_nodes_on_the_same_switches_agree_in_any_order_of_rails(node, rails, onc
 @pytest.mark.parametrize(
     "heard, complaint",
     [
-        ("- b1 b2 b3", "rail0 hears nothing (link_down)"),
+        ("- b1 b2 b3", "rail0 hears nothing (no_carrier)"),
         ("b0 host7 b2 b3", "rail1 hears no switch"),
         ("b0 b1 b2+a2 b3", "rail2 hears 2 switches"),
     ],

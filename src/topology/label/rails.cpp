@@ -53,9 +53,7 @@ class Listener {
 
   Result<std::vector<Rail>> rails() && {
     if (state_.empty()) return failure(Cause::failed, "has no `neighbors` collector");
-    if (state_ != "up") {
-      return failure(Cause::failed, "the state of its `neighbors` collector is {}", state_);
-    }
+    if (state_ != "up") return failure(Cause::failed, "its `neighbors` collector is {}", state_);
     std::vector<Rail> rails;
     rails.reserve(rails_.size());
     for (auto& [key, rail] : rails_) rails.push_back(std::move(rail));

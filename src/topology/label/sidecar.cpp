@@ -8,6 +8,7 @@
 
 #include "sys/log.hpp"
 #include "sys/process.hpp"
+#include "sys/program_pages.hpp"
 #include "topology/label/verdict.hpp"
 
 namespace fabricscope::topology::label {
@@ -50,6 +51,16 @@ std::string spell(const NodePatch::Changes& changes, std::string_view separator 
 
 std::string spell(const NodePatch& patch) {
   return patch.labels.empty() ? "the annotation " + spell(patch.annotations) : spell(patch.labels);
+}
+
+std::string source_of(const Evidence& evidence, const Options& options) {
+  if (std::holds_alternative<Placement>(evidence)) return "going by the map " + options.map_path;
+  return fmt::format("there is no map{}{}; going by what the node's own rails hear",
+                     options.map_path.empty() ? "" : " at ", options.map_path);
+}
+
+std::string holding(const Error& doubt) {
+  return doubt.message + "; the labels stay as they are";
 }
 
 // The Node as it was last seen, and the way to change it.
@@ -121,7 +132,7 @@ class Watch {
     const Result<Verdict> verdict = judge(subject_, evidence, node);
     if (!verdict) {
       interrupt();
-      state_.say(Severity::warning, verdict.error().message + "; the labels stay as they are");
+      state_.say(Severity::warning, holding(verdict.error()));
       return {};
     }
     oddity_.say(Severity::warning, verdict->oddity);
@@ -166,7 +177,11 @@ class Sidecar {
   Instant turn() {
     const Result<Evidence> evidence = witness_.look();
     const Instant looked = now();
-    introduce(evidence);
+    if (evidence) {
+      source_.say(Severity::info, source_of(*evidence, options_));
+    } else {
+      source_.say(Severity::warning, holding(evidence.error()));
+    }
     const bool has_changes = !due(evidence, looked).empty();
     if (looked >= retry_at_ && (has_changes || failures_ > 0 || looked >= read_at_)) {
       note(reconcile(has_changes ? From::storage : From::cache, evidence, looked));
@@ -176,16 +191,6 @@ class Sidecar {
   }
 
  private:
-  void introduce(const Result<Evidence>& evidence) {
-    if (!evidence) {
-      source_.say(Severity::warning, evidence.error().message + "; the labels stay as they are");
-    } else if (std::holds_alternative<Placement>(*evidence)) {
-      source_.say(Severity::info, "going by the map " + options_.map_path);
-    } else {
-      source_.say(Severity::info, "there is no map; going by what the node's own rails hear");
-    }
-  }
-
   NodePatch due(const Result<Evidence>& evidence, Instant looked) {
     NodePatch changes;
     for (Watch& watch : watches_) {
@@ -249,11 +254,16 @@ Result<void> change_now(const Options& options,
 
 void keep_labelled(const Options& options) {
   Sidecar sidecar(options);
-  while (true) std::this_thread::sleep_until(sidecar.turn());
+  for (Instant next = now();; next = sidecar.turn()) {
+    // Most of what is resident is the code of TLS, which it needs for a moment every few minutes.
+    sys::release_program_pages();
+    std::this_thread::sleep_until(next);
+  }
 }
 
 Result<void> label_once(const Options& options) {
   const Evidence evidence = TRY(Witness(options.node, options.map_path, options.daemon).look());
+  sys::log(Severity::info, source_of(evidence, options));
   std::vector<std::string> doubts;
   TRY(change_now(options, [&](const Node& node) {
     doubts.clear();
@@ -267,6 +277,7 @@ Result<void> label_once(const Options& options) {
         doubts.push_back(verdict.error().message);
       }
     }
+    if (wanted.empty() && doubts.empty()) sys::log(Severity::info, "this node has no rails");
     return wanted;
   }));
   if (doubts.empty()) return {};

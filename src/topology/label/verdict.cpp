@@ -71,7 +71,7 @@ Result<std::vector<Rail>> heard_rails(const Subject& subject, const std::vector<
   const size_t expected = subject.rails != 0 ? subject.rails : heard.size() + complaints.size();
   if (heard.size() >= expected) return heard;
   if (complaints.empty()) complaints.emplace_back("the daemon watches no more");
-  return failure(Cause::failed, "{} of {} {} rails are heard: {}; if no more are cabled, give {}",
+  return failure(Cause::failed, "{} of {} {} rails are heard: {}; {} says how many are cabled",
                  heard.size(), expected, subject.tree.network, fmt::join(complaints, ", "),
                  subject.tree.rails_flag);
 }

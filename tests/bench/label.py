@@ -1,0 +1,99 @@
+"""A steady sidecar against a real API server: its requests, CPU time and peak memory."""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from cluster import Cluster
+from fabric import as_csv, rail_fabric
+from harness import fabricscope, make_node, one_pass
+from sidecar import Rails, Sidecar, page_of
+
+TARGET_MIB = 8
+# The defaults, 100 times as fast.
+PACE = ["--interval=100ms", "--settle=300ms", "--resync=3s"]
+SECONDS_IN_AN_HOUR = 36
+REFRESHES_IN_AN_HOUR = 6
+
+
+def make_map(path: Path, pods: int, groups: int) -> Path:
+    links = path.with_suffix(".csv")
+    links.write_text(as_csv(rail_fabric(pods, groups, hosts=32, rails=8)))
+    fabricscope("topology", "import", links, "--map", path)
+    return path
+
+
+def mebibytes(pid: int, field: str) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) has it
+
+
+def measure(cluster: Cluster, flags: list[str], fabric_map: Path, hours: int) -> bool:
+    """Print the rest of a row, and return whether it meets the targets."""
+    cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "gpu20"}})
+    with Sidecar("--node-name=gpu20", f"--map={fabric_map}", *flags, *PACE) as sidecar:
+        pid = sidecar.process.pid
+        sidecar.wait_for_log("scale-out: the labels are right")
+
+        def totals() -> list[float]:
+            return [cpu_seconds(pid), *(cluster.requests("nodes", v) for v in ("GET", "PATCH"))]
+
+        before = totals()
+        resident = []
+        for _ in range(hours * REFRESHES_IN_AN_HOUR):
+            if fabric_map.exists():
+                os.replace(shutil.copy(fabric_map, fabric_map.with_suffix(".new")), fabric_map)
+            for _ in range(SECONDS_IN_AN_HOUR // REFRESHES_IN_AN_HOUR):
+                time.sleep(1)
+                resident.append(mebibytes(pid, "VmRSS"))
+        cpu, reads, writes = ((now - then) / hours for now, then in zip(totals(), before))
+        usual, peak = statistics.median(resident), mebibytes(pid, "VmHWM")
+        assert reads > 0 and "warning" not in sidecar.log(), sidecar.log()
+    cluster.call("DELETE", "/api/v1/nodes/gpu20")
+    print(f" {writes:.0f} | {reads:.0f} | {cpu:.2f} | {usual:.1f} | {peak:.2f} |")
+    return writes == 0 and peak < TARGET_MIB
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=int, default=1, help=f"each takes {SECONDS_IN_AN_HOUR} s")
+    hours = parser.parse_args().hours
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        cluster = Cluster(folder)
+        stack.callback(cluster.stop)
+        cluster.start_etcd()
+        cluster.start_api_server()
+        account = cluster.make_account("labeller", "get", "patch", resource="nodes")
+
+        rails = stack.enter_context(Rails())
+        others = one_pass("--sysfs", make_node(folder / "sys", 8, 16), "--collectors=rdma").text
+        bulk = "".join(line for line in others.splitlines(True) if "fabric_rdma" in line)
+        rails.page = bulk.encode() + page_of(" ".join(f"leaf{rail}" for rail in range(8)))
+        flags = [f"--kubernetes-server={cluster.url}", f"--kubernetes-credentials={account}"]
+        flags += [f"--url={rails.url}"]
+
+        print("| evidence | writes | reads | CPU s | resident MiB | peak MiB |")
+        print("|---|---|---|---|---|---|")
+        is_met = True
+        for name, fabric_map in [
+            ("8 rails, no map", folder / "absent.map"),
+            ("a map of 32 nodes", make_map(folder / "small.map", 1, 1)),
+            ("a map of 16,384 nodes", make_map(folder / "large.map", 16, 32)),
+        ]:
+            print(f"| {name} |", end="", flush=True)
+            is_met &= measure(cluster, flags, fabric_map, hours)
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
