@@ -3,6 +3,7 @@
 import json
 import subprocess
 import urllib.parse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -16,8 +17,8 @@ class Prometheus:
         """It scrapes these ports of the loopback, as the node `localhost`."""
         shipped = (REPOSITORY / "config/prometheus/prometheus.yml").read_text()
         (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 2s"))
-        targets = [{"targets": [f"localhost:{port}" for port in ports]}]
-        (folder / "fabricscope-nodes.yml").write_text(json.dumps(targets))
+        self._targets = folder / "fabricscope-nodes.yml"
+        self._targets.write_text(json.dumps([{"targets": [f"localhost:{port}" for port in ports]}]))
         address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{address}"
         with open(folder / "prometheus.log", "w") as log:
@@ -35,6 +36,16 @@ class Prometheus:
     def __exit__(self, *_: object) -> None:
         self._process.kill()
         self._process.wait()
+
+    def scrape(self, nodes: Mapping[str, int]) -> None:
+        """From now on these ports of the loopback, each as the node of that name."""
+        targets = [
+            {"targets": [f"127.0.0.1:{port}"], "labels": {"node": node}}
+            for node, port in nodes.items()
+        ]
+        draft = self._targets.with_suffix(".new")
+        draft.write_text(json.dumps(targets))
+        draft.replace(self._targets)
 
     def query(self, expression: str) -> list[Sample]:
         response = get(f"{self.url}/api/v1/query?query={urllib.parse.quote(expression)}")
