@@ -334,6 +334,7 @@ def test_a_command_tries_again_only_what_passes_by_itself(node, once):
     node.refusals["PATCH"] = [409, 409]
     once()
     assert [call.method for call in node.calls] == ["GET", "PATCH"] * 3
+    assert json.loads(node.calls[-1].body)["metadata"]["resourceVersion"] == "7"
     for status in 401, 403, 404:
         node.refusals["GET"] = [status]
         assert f"reading Node gpu01: status {status}" in once(status=1)
