@@ -1,13 +1,16 @@
 """The sflow collector, sent datagrams over the loopback."""
 
 import json
+import re
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import fabricscope, get, promtool_remarks
+from harness import REPOSITORY, fabricscope, get, promtool_remarks
+from lab import wait_until
 from sflow_datagrams import (
     ACKNOWLEDGE,
     ACL,
@@ -23,6 +26,7 @@ from sflow_datagrams import (
     header,
     host_name,
     ip,
+    optics,
     own_datagrams,
     port_counters,
     port_name,
@@ -50,9 +54,9 @@ class Collector:
 
 @pytest.fixture
 def start(start_daemon, tmp_path):
-    def start(*flags, listen="127.0.0.1:0", **settings):
+    def start(*flags, listen="127.0.0.1:0", interval="20ms", **settings):
         keys = [f"--set=sflow.{key}={value}" for key, value in settings.items()]
-        usual = ["--sysfs", tmp_path, "--interval", "20ms", "--collectors", "rdma"]
+        usual = ["--sysfs", tmp_path, "--interval", interval, "--collectors", "rdma"]
         return Collector(start_daemon(*usual, "--sflow-listen", listen, *keys, *flags))
 
     return start
@@ -78,6 +82,18 @@ def test_a_taken_port_is_reported_and_tried_again(start_daemon, tmp_path):
         daemon = start_daemon("--sysfs", tmp_path, "--interval=20ms", "--sflow-listen", address)
         daemon.wait_for_log(f"cannot listen on {address}: address already in use")
     daemon.wait_for_log(f"listening on {address}")
+
+
+def test_a_reload_moves_the_listener_and_closes_the_old_port(start_daemon, tmp_path):
+    config = tmp_path / "fabricscope.yaml"
+    config.write_text("sflow.listen: 127.0.0.1:0")
+    daemon = start_daemon("--sysfs", tmp_path, "--interval=20ms", "--config", config)
+    old = int(daemon.wait_for_log(r"listening on 127.0.0.1:(\d+)")[1])
+    config.write_text('sflow.listen: "[::1]:0"')
+    daemon.reload()
+    Agent(int(daemon.wait_for_log(r"listening on \[::1\]:(\d+)")[1]), sender="::1").send(drop())
+    daemon.scrape_until(lambda page: page.value("fabric_switch_drops_total") == 1, "the drop")
+    wait_until(lambda: f"0100007F:{old:04X} " not in Path("/proc/net/udp").read_text(), "closing")
 
 
 def test_the_thread_that_reads_datagrams_has_no_capability(start):
@@ -332,6 +348,25 @@ def test_past_a_limit_things_are_folded_and_no_drop_or_byte_is_lost(start):
     assert "raise sflow.max_ports" in collector.daemon.log()
 
 
+def test_the_longest_names_cannot_swell_the_page_or_crowd_out_drops(start):
+    collector = start(interval="500ms")
+    long = b"\xff" * 80
+
+    def flood():  # until it has all arrived: the socket's queue may be small
+        collector.leaf.send(*names(long), drop(ports=(0, 1500)))
+        for first in range(1, 1500, 50):
+            ports = range(first, first + 50)
+            collector.leaf.send(
+                *(counters(n, port_name(b"%d" % n + long), optics(0, [1] * 16)) for n in ports)
+            )
+        body = get(f"{collector.daemon.url}/metrics").body
+        return body if len(body) > 30 << 20 else None
+
+    body = wait_until(flood, "a full page")
+    assert len(body) < 32 << 20 and b"\nfabric_switch_drops_total{" in body
+    collector.daemon.wait_for_log("more than 32 MiB of series")
+
+
 def test_bad_lengths_are_counted_and_cost_only_what_they_must(start):
     collector = start()
     good = drop()
@@ -409,3 +444,33 @@ def test_what_overruns_the_socket_is_counted(start):
 )
 def test_a_wrong_setting_is_refused_with_an_example(flag, complaint):
     assert complaint in fabricscope("run", "--check-config", flag, status=2).stderr
+
+
+def test_the_shipped_rules_count_the_neighbours_ports_that_do_not_join(start, tmp_path):
+    collector = start()
+    collector.leaf.send(*names("leaf3", "swp1", "Et2"))
+    ours = re.findall(r"^(fabric_switch_\w*info{.*}) 1$", collector.page().text, re.MULTILINE)
+    heard = [
+        f'fabric_neighbor_info{{kind="switch",protocol="{by}",switch="{name}",switch_port="{at}"}}'
+        for by, name, at in (
+            ("lldp", "leaf3", "swp1"),
+            ("lldp", "leaf3", "Ethernet2"),
+            ("lldp", "leaf4", "swp1"),
+            ("lldp", "leaf4", "swp2"),
+            ("infiniband", "quantum1", "1"),
+        )
+    ]
+
+    def case(series, counts):
+        record = "switch:fabric_ports_not_joined:count"
+        samples = [{"labels": f'{record}{{switch="{name}"}}', "value": n} for name, n in counts]
+        return {
+            "interval": "1m",
+            "input_series": [{"series": each, "values": "1 1"} for each in series],
+            "promql_expr_test": [{"expr": record, "eval_time": "1m", "exp_samples": samples}],
+        }
+
+    tests = [case(ours + heard, [("leaf3", 1), ("leaf4", 2)]), case(heard, [])]
+    rules = str(REPOSITORY / "config/prometheus/switches.rules.yml")
+    (tmp_path / "test.yml").write_text(json.dumps({"rule_files": [rules], "tests": tests}))
+    subprocess.run(["promtool", "test", "rules", tmp_path / "test.yml"], check=True)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/sflow/sflow.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::sflow {
@@ -31,6 +32,11 @@ AllowList::AllowList(const TextList& checked_subnets) {
 bool AllowList::allows(const packet::Address& sender) const {
   return subnets_.empty() ||
          std::ranges::any_of(subnets_, [&](const Subnet& net) { return net.contains(sender); });
+}
+
+Result<void> check_subnet(std::string_view text) {
+  TRY(Subnet::parse(text));
+  return {};
 }
 
 }  // namespace fabricscope::sflow

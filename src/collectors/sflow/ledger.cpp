@@ -62,10 +62,7 @@ Port& Ledger::port_at(Switch& owner, uint32_t if_index, Instant now) {
 }
 
 Port& Ledger::other_port(Switch& owner, Instant now) {
-  std::optional<Port>& other = owner.ports.other;
-  if (!other) other = Port{Name(kOther)};
-  other->heard = now;
-  return *other;
+  return owner.ports.other(now, [](const uint32_t* /*none*/) { return Port{Name(kOther)}; });
 }
 
 void Ledger::emit(Instant now, Batch& batch) {
@@ -79,7 +76,7 @@ void Ledger::emit(Instant now, Batch& batch) {
 // What an entry holds goes with it, so the room that is used is counted anew.
 void Ledger::forget_before(Instant oldest) {
   switches_.forget_before(oldest);
-  switch_quota_.used = switches_.entries.size();
+  switch_quota_.used = switches_.size();
   for (Quota* quota :
        {&port_quota_, &source_quota_, &reason_quota_, &flow_quota_, &drop_flow_quota_}) {
     quota->used = 0;
@@ -91,11 +88,11 @@ void Ledger::forget_before(Instant oldest) {
       if (traffic->sampled_here < oldest) traffic->sampled_here.reset();
     }
     port.flows.forget_before(oldest);
-    flow_quota_.used += port.flows.entries.size();
+    flow_quota_.used += port.flows.size();
     if (if_index != nullptr) reason_quota_.used += port.drops.size();
     for (auto& [reason, drops] : port.drops) {
       drops.flows.forget_before(oldest);
-      drop_flow_quota_.used += drops.flows.entries.size();
+      drop_flow_quota_.used += drops.flows.size();
     }
   };
   switches_.for_each([&](const packet::Address* /*agent*/, Switch& each) {
@@ -109,37 +106,38 @@ void Ledger::forget_before(Instant oldest) {
                     [&](const auto& entry) { return entry.second.sequence.heard() < oldest; });
     }
     each.ports.forget_before(oldest);
-    port_quota_.used += each.ports.entries.size();
+    port_quota_.used += each.ports.size();
     each.ports.for_each(sweep_port);
   });
 }
 
 void Ledger::relabel(Batch& batch) {
   std::vector<Name*> names;
-  for (auto& [agent, each] : switches_.entries) {
+  switches_.for_each([&](const packet::Address* agent, Switch& each) {
+    if (agent == nullptr) return;
     aliases_.label_switch(each.name);
     names.push_back(&each.name);
-  }
+  });
   for (const std::string& shared : make_labels_distinct(names)) {
     batch.report(failure(Cause::malformed,
                          R"(the switch name "{}" is not unique, so addresses stand for it; )"
                          "give each a name in sflow.switch_aliases",
                          shared));
   }
-  for (auto& [agent, each] : switches_.entries) {
+  switches_.for_each([&](const packet::Address* /*agent*/, Switch& each) {
     names.clear();
-    for (auto& [if_index, port] : each.ports.entries) {
-      if (if_index == 0) continue;
+    each.ports.for_each([&](const uint32_t* if_index, Port& port) {
+      if (if_index == nullptr || *if_index == 0) return;
       aliases_.label_port(each.name, port.name);
       names.push_back(&port.name);
-    }
+    });
     if (const auto shared = make_labels_distinct(names); !shared.empty()) {
       batch.report(failure(Cause::malformed,
                            R"({}: the port name "{}" is not unique, so ifIndexes stand for it; )"
                            "give each a name in sflow.port_aliases",
                            each.name.label, shared.front()));
     }
-  }
+  });
 }
 
 void Ledger::add_health(Batch& batch) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "collectors/sflow/sflow.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::sflow {
@@ -115,6 +116,16 @@ std::vector<std::string> make_labels_distinct(std::span<Name* const> names) {
     }
   }
   return shared;
+}
+
+Result<void> check_switch_alias(std::string_view text) {
+  TRY(Alias::of_switch(text));
+  return {};
+}
+
+Result<void> check_port_alias(std::string_view text) {
+  TRY(Alias::of_port(text));
+  return {};
 }
 
 }  // namespace fabricscope::sflow

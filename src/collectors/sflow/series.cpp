@@ -7,7 +7,16 @@ namespace {
 // As AnySample lists them.
 constexpr std::array<std::string_view, 3> kSampleKinds = {"flow", "counters", "drop"};
 
-void add_switch(const Switch& each, bool is_folded, Batch& batch) {
+uint64_t unnamed_ports(Switch& each) {
+  uint64_t count = 0;
+  each.ports.for_each([&](const uint32_t* if_index, const Port& port) {
+    const auto& [id, given, label] = port.name;
+    if (if_index != nullptr && *if_index != 0 && label == id && given != id) ++count;
+  });
+  return count;
+}
+
+void add_switch(Switch& each, bool is_folded, Batch& batch) {
   const Batch::Labels here = {each.name.label};
   batch.add(metric("fabric_sflow_datagrams_total"), here, each.datagrams);
   if (!is_folded) {
@@ -16,11 +25,7 @@ void add_switch(const Switch& each, bool is_folded, Batch& batch) {
     batch.add(metric("fabric_sflow_restarts_total"), here, each.restarts);
     batch.add(metric("fabric_sflow_samples_held_back_total"), here, each.samples_held_back);
     batch.add(metric("fabric_switch_drops_held_back_total"), here, each.drops_held_back);
-    batch.add(metric("fabric_switch_unnamed_ports"), here,
-              std::ranges::count_if(each.ports.entries, [](const auto& entry) {
-                const Name& name = entry.second.name;
-                return entry.first != 0 && name.label == name.id && name.given != name.id;
-              }));
+    batch.add(metric("fabric_switch_unnamed_ports"), here, unnamed_ports(each));
     batch.add(metric("fabric_switch_info"), {each.name.label, each.name.id, each.name.given}, 1);
   }
   for (size_t kind = 0; kind < kSampleKinds.size(); ++kind) {
@@ -88,18 +93,47 @@ void add_detail(std::string_view name, Port& port, Batch& batch) {
   port.readings.add_optics(batch, name, port.name.label);
 }
 
+// Weighs a growing batch as the text of a page. A sender chooses the names and how many records a
+// port has, so the limits on ports and flows alone would allow a page of hundreds of megabytes.
+class Scale {
+ public:
+  static constexpr size_t kMostBytes = 32 << 20;
+
+  explicit Scale(const Batch& batch) : batch_(batch) {}
+
+  bool has_room() {
+    constexpr size_t kValueBytes = 24;
+    for (const Sample& sample : batch_.samples().subspan(weighed_)) {
+      bytes_ += batch_.values(sample).size() *
+                (sample.metric->name.size() + sample.labels_size + kValueBytes);
+    }
+    weighed_ = batch_.samples().size();
+    return bytes_ < kMostBytes;
+  }
+
+ private:
+  const Batch& batch_;
+  size_t weighed_ = 0;
+  size_t bytes_ = 0;
+};
+
 }  // namespace
 
 void add_series(Switches& switches, Batch& batch) {
-  switches.for_each([&](const packet::Address* agent, const Switch& each) {
+  switches.for_each([&](const packet::Address* agent, Switch& each) {
     add_switch(each, agent == nullptr, batch);
   });
+  Scale scale(batch);
   for (const auto add : {add_drops, add_port, add_flows, add_detail}) {
     switches.for_each([&](const packet::Address* /*agent*/, Switch& each) {
-      each.ports.for_each(
-          [&](const uint32_t* /*if_index*/, Port& port) { add(each.name.label, port, batch); });
+      each.ports.for_each([&](const uint32_t* /*if_index*/, Port& port) {
+        if (scale.has_room()) add(each.name.label, port, batch);
+      });
     });
   }
+  if (scale.has_room()) return;
+  batch.report(failure(Cause::limit, "more than {} MiB of series; the rest are left out",
+                       Scale::kMostBytes >> 20));
 }
 
 }  // namespace fabricscope::sflow

@@ -107,21 +107,6 @@ Result<void> check_listen(std::string_view text) {
                  kUsualPort);
 }
 
-Result<void> check_subnet(std::string_view text) {
-  TRY(Subnet::parse(text));
-  return {};
-}
-
-Result<void> check_switch_alias(std::string_view text) {
-  TRY(Alias::of_switch(text));
-  return {};
-}
-
-Result<void> check_port_alias(std::string_view text) {
-  TRY(Alias::of_port(text));
-  return {};
-}
-
 const CollectorType kType{"sflow",  "Drops, counters and RoCE traffic of switches, from sFlow",
                           false,    kMetrics,
                           kOptions, sources};

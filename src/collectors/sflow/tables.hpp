@@ -1,72 +1,18 @@
-// What is remembered of the switches. Trees rather than hashes: a sender chooses the keys, and
-// cannot make a tree slow.
+// What is remembered of the switches.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
-#include <span>
 
+#include "collectors/sflow/folding.hpp"
 #include "collectors/sflow/metrics.hpp"
 #include "collectors/sflow/names.hpp"
 #include "collectors/sflow/port_readings.hpp"
 #include "collectors/sflow/sequence.hpp"
 
 namespace fabricscope::sflow {
-
-// The room that all tables of one kind share.
-struct Quota {
-  // Takes room for one more, or counts that there is none.
-  bool admit() {
-    const bool has_room = used < limit;
-    ++(has_room ? used : overflows);
-    return has_room;
-  }
-
-  std::string_view name;
-  uint64_t limit = 0;
-  uint64_t used = 0;
-  uint64_t overflows = 0;
-};
-
-// A table that folds what it has no room for into one more entry, `other`. An entry has a time,
-// `heard`.
-template <class Key, class Entry>
-struct Folding {
-  // `make` builds the entry of a key, or with none `other`.
-  Entry& at(const Key& key, Quota& quota, Instant now, const auto& make) {
-    const auto found = entries.lower_bound(key);
-    Entry* entry = nullptr;
-    if (found != entries.end() && found->first == key) {
-      entry = &found->second;
-    } else if (quota.admit()) {
-      entry = &entries.emplace_hint(found, key, make(&key))->second;
-    } else {
-      entry = other ? &*other : &other.emplace(make(nullptr));
-    }
-    entry->heard = now;
-    return *entry;
-  }
-
-  Entry& at(const Key& key, Quota& quota, Instant now) {
-    return at(key, quota, now, [](const Key* /*key*/) { return Entry{}; });
-  }
-
-  void forget_before(Instant oldest) {
-    if (other && other->heard < oldest) other.reset();
-    std::erase_if(entries, [&](const auto& each) { return each.second.heard < oldest; });
-  }
-
-  // Calls `visit` with each key, which is null for `other`, and its entry.
-  void for_each(const auto& visit) {
-    for (auto& [key, entry] : entries) visit(&key, entry);
-    if (other) visit(static_cast<const Key*>(nullptr), *other);
-  }
-
-  std::map<Key, Entry> entries;
-  std::optional<Entry> other;
-};
 
 struct Ends {
   auto operator<=>(const Ends&) const = default;
@@ -113,10 +59,11 @@ struct Histogram {
 
 struct Port {
   Name name;
-  Instant heard;
   PortReadings readings;
-  RoceTraffic received;
+  // What each flow sample touches lies together.
+  Instant heard;
   RoceTraffic transmitted;
+  RoceTraffic received;
   Flows flows;
   std::map<uint32_t, Drops> drops;  // by canonical reason
   Histogram<kDepthBounds> queue_depth;
@@ -150,7 +97,7 @@ struct Switch {
 
 using Switches = Folding<packet::Address, Switch>;
 
-// Adds the series of every switch, the most wanted first, since a batch has its own limit.
+// Adds the series of every switch, the most wanted first, since not all may fit.
 void add_series(Switches& switches, Batch& batch);
 
 }  // namespace fabricscope::sflow
