@@ -2,7 +2,9 @@
 clang = find_program('clang-19', 'clang')
 bpftool = find_program('bpftool', '/usr/sbin/bpftool')
 bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
-multiarch = run_command(cpp.cmd_array(), '-print-multiarch', check: true).stdout().strip()
+# Only GCC knows the flag.
+asked = run_command(cpp.cmd_array(), '-print-multiarch', check: false)
+multiarch = asked.returncode() == 0 ? asked.stdout().strip() : host_machine.cpu() + '-linux-gnu'
 
 bpf_object = custom_target(
   input: 'flows.bpf.c',

@@ -102,8 +102,9 @@ class Reader {
         return damaged();
       }
       const Interface& link = interfaces_[body.at(0)];
-      const auto ticks = static_cast<double>(uint64_t{body.at(4)} << 32 | body.at(8));
-      return deliver(link, ticks / link.ticks_per_second, body.bytes.subspan(20, body.at(12)));
+      const long double ticks = uint64_t{body.at(4)} << 32 | body.at(8);
+      return deliver(link, static_cast<double>(ticks / link.ticks_per_second),
+                     body.bytes.subspan(20, body.at(12)));
     }
     return {};
   }
@@ -135,11 +136,11 @@ class Reader {
     return visit_(found);
   }
 
-  Error cut_short() const {
-    return failure(Cause::malformed, "the capture is cut short after {} packets", count_);
-  }
-  Error damaged() const {
-    return failure(Cause::malformed, "the capture is damaged after {} packets", count_);
+  Error cut_short() const { return broken("cut short"); }
+  Error damaged() const { return broken("damaged"); }
+  Error broken(std::string_view how) const {
+    if (count_ == 0) return failure(Cause::malformed, "the capture is {} at its start", how);
+    return failure(Cause::malformed, "the capture is {} after packet {}", how, count_);
   }
 
   const Visit& visit_;

@@ -161,11 +161,11 @@ def datagram(
     return head + words(sub_agent, sequence, uptime_ms) + listed(samples)
 
 
-def own_datagrams() -> list[bytes]:
-    """Every kind of sample, record and header that is decoded."""
+def own_frames() -> list[bytes]:
+    """Every kind of header that is decoded."""
     nak = bth(ACKNOWLEDGE, 0xABCDEF, 77, words(0x60 << 24, 0))
     inner = roce("172.16.0.1", "172.16.0.2", bth(0x0C, 300))
-    frames = [
+    return [
         roce(ecn=3),
         roce("2001:db8::1", "2001:db8::2", bth(CNP, 5, 0, bytes(20))),
         roce(transport=nak),
@@ -173,6 +173,11 @@ def own_datagrams() -> list[bytes]:
         ethernet(ip("10.2.0.1", "10.2.0.2", udp(4791, bth(0x04))), [5 << 13 | 200, 300]),
         ethernet(ip("10.3.0.1", "10.3.0.2", vxlan(5001, inner))),
     ]
+
+
+def own_datagrams() -> list[bytes]:
+    """Every kind of sample and record that is decoded."""
+    frames = own_frames()
     queueing = [tagged(1036, words(3)), tagged(1039, words(2500)), tagged(1040, words(70_000))]
     why = [
         tagged(1036, words(3)),

@@ -13,6 +13,7 @@ unit_tests = files(
   'pci_test.cpp',
   'rdma_test.cpp',
   'settings_test.cpp',
+  'sflow_test.cpp',
   'subprocess_test.cpp',
   'tenants_test.cpp',
   'text_test.cpp',

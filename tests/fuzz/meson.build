@@ -1,0 +1,32 @@
+# libFuzzer is clang's, so these link only in `packaging/build fuzz`. They take single objects and
+# not whole libraries, which keeps that build short.
+fuzzed = [
+  core_library.extract_objects('batch.cpp', 'result.cpp', 'settings.cpp', 'text.cpp'),
+  formats_library.extract_objects(
+    'capture.cpp',
+    'drop_reasons.cpp',
+    'packet.cpp',
+    'sflow/datagram.cpp',
+  ),
+  collectors_library.extract_objects(
+    'drops/recent.cpp',
+    'sflow/allow_list.cpp',
+    'sflow/intake.cpp',
+    'sflow/ledger.cpp',
+    'sflow/names.cpp',
+    'sflow/port_readings.cpp',
+    'sflow/sequence.cpp',
+    'sflow/series.cpp',
+  ),
+]
+
+foreach name : ['capture', 'packet', 'sflow']
+  executable(
+    'fuzz-' + name,
+    name + '.cpp',
+    objects: fuzzed,
+    dependencies: headers,
+    link_args: '-fsanitize=fuzzer',
+    build_by_default: false,
+  )
+endforeach
