@@ -7,5 +7,12 @@ benchmarks = [
     link_args: program_link_args,
     build_by_default: false,
   ),
+  executable(
+    'bench-sflow',
+    'sflow_load.cpp',
+    dependencies: collectors,
+    link_args: program_link_args,
+    build_by_default: false,
+  ),
 ]
 alias_target('benchmarks', benchmarks)
