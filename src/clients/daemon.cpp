@@ -17,17 +17,21 @@ Result<void> ask(const Address& address, const http::Request& request,
   const Result<void> outcome =
       http::exchange(url, address.credentials, request, {receive, refusal});
   if (!outcome && outcome.error().code == ECONNREFUSED) {
-    return failure(Cause::failed, "{}: cannot connect; start `fabricscope run`, or give --url",
-                   address.url);
+    return Error{Cause::failed,
+                 address.url + ": cannot connect; start `fabricscope run`, or give --url",
+                 ECONNREFUSED};
   }
   return outcome.within(address.url);
 }
 
 }  // namespace
 
-Result<std::string> fetch_records(const Address& address, std::string_view collector) {
+Result<std::string> fetch_records(const Address& address, std::string_view collector,
+                                  std::string_view query) {
   const http::Request request{
-      .path = fmt::format("/api/v1/{}", collector), .max_bytes = 64 << 20, .silence = 10s};
+      .path = fmt::format("/api/v1/{}{}{}", collector, query.empty() ? "" : "?", query),
+      .max_bytes = 64 << 20,
+      .silence = 10s};
   std::string reply;
   TRY(ask(address, request, http::gather(request, reply)));
   return reply;

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 namespace fabricscope::serve {
 namespace {
 
@@ -23,16 +25,34 @@ Json describe(const SourceState& source) {
   if (source.batch) {
     for (const Error& problem : source.batch->problems()) problems.push_back(problem.message);
   }
-  return {{"source", ToJson()(std::string_view(source.source))},
+  return {{"collector", source.collector},
+          {"source", ToJson()(std::string_view(source.source))},
           {"state", name_of(source.state)},
           {"problems", problems}};
 }
 
+bool passes(const std::vector<Record::Field>& fields, const Query& query) {
+  for (auto wanted = query.begin(); wanted != query.end();) {
+    const auto field = std::ranges::find(fields, wanted->first, &Record::Field::name);
+    if (field == fields.end()) return false;
+    const Json value = std::visit(ToJson(), field->value);
+    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    const auto next = query.upper_bound(wanted->first);
+    if (std::none_of(wanted, next, [&](const auto& one) { return one.second == text; })) {
+      return false;
+    }
+    wanted = next;
+  }
+  return true;
+}
+
 // One at a time, since a tree of all would take ten times the memory of their text.
-void append_records(const Batch& batch, std::string& out) {
+void append_records(const Batch& batch, const Query& query, std::string& out) {
   for (const Record* record : batch.records<Record>()) {
+    const std::vector<Record::Field> fields = record->fields();
+    if (!passes(fields, query)) continue;
     Json object = Json::object();
-    for (const auto& [name, value] : record->fields()) {
+    for (const auto& [name, value] : fields) {
       object[std::string(name)] = std::visit(ToJson(), value);
     }
     out.append(out.empty() ? "\n" : ",\n").append(dump(object));
@@ -41,13 +61,15 @@ void append_records(const Batch& batch, std::string& out) {
 
 }  // namespace
 
-std::optional<std::string> render_records(const Snapshot& snapshot, std::string_view collector) {
+std::optional<std::string> render_records(const Snapshot& snapshot, std::string_view collector,
+                                          const Query& query) {
   Json sources = Json::array();
   std::string records;
   for (const SourceState& source : snapshot.sources) {
-    if (source.collector != collector) continue;
+    const bool also_has_drops = collector == "drops" && source.collector == "sflow";
+    if (source.collector != collector && !also_has_drops) continue;
     sources.push_back(describe(source));
-    if (source.batch) append_records(*source.batch, records);
+    if (source.batch) append_records(*source.batch, query, records);
   }
   if (sources.empty()) return std::nullopt;
   return fmt::format("{{\"node\":{},\"sources\":{},\"records\":[{}]}}\n", dump(snapshot.node),

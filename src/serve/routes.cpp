@@ -119,7 +119,8 @@ class Router : private httplib::Server {
   }
 
   void records(const httplib::Request& request, httplib::Response& response) const {
-    if (auto page = render_records(*registry_.snapshot(), request.path.substr(kApi.size()))) {
+    const std::string collector = request.path.substr(kApi.size());
+    if (auto page = render_records(*registry_.snapshot(), collector, request.params)) {
       send(request, response, std::move(*page), "application/json");
     } else {
       say(response, 404, "no collector has that name");
