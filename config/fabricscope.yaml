@@ -155,6 +155,18 @@ sflow:
   # the switches' polling interval.
   #expiry: 5m
 
+# Off unless `collectors` names it. It needs the capabilities of systemd/drops.conf.
+drops:
+  # Which packets count when the kernel's software drops them: roce, all or none. A healthy host
+  # drops many that are not RoCE.
+  #software: roce
+  # Likewise for those that a switch's or an adapter's hardware drops and reports in a devlink trap.
+  #hardware: all
+  # Series of fabric_kernel_flow_drops_total. The rest are summed as "other".
+  #max_flows: 128
+  # The mean rate at which the kernel's alerts are read. Those that then find no room are counted.
+  #alerts_per_second: 20000
+
 owners:
   # Time between looks at who uses a device. If `interval` is set and this is not, it follows
   # `interval`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/devlink/devlink.hpp"
+#include "collectors/drops/drops.hpp"
 #include "collectors/flows/flows.hpp"
 #include "collectors/link/link.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
@@ -17,8 +18,9 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType,    &pci::kType,    &link::kType,  &optics::kType,    &devlink::kType,
-    &mlxlink::kType, &owners::kType, &flows::kType, &neighbors::kType, &sflow::kType,
+    &rdma::kType,      &pci::kType,     &link::kType,   &optics::kType,
+    &devlink::kType,   &mlxlink::kType, &owners::kType, &flows::kType,
+    &neighbors::kType, &sflow::kType,   &drops::kType,
 };
 
 }  // namespace

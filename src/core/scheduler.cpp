@@ -5,8 +5,9 @@
 namespace fabricscope {
 namespace {
 
-// Time for collectors to undo what they set up. A stuck one is not worth a longer wait.
-constexpr Duration kFarewell = 500ms;
+// Time for collectors to undo what they set up, which for the drop monitor takes the kernel two RCU
+// grace periods. A stuck one is not worth a longer wait.
+constexpr Duration kFarewell = 2s;
 
 }  // namespace
 

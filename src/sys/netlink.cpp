@@ -67,6 +67,10 @@ Result<void> Socket::dump(Request request, const std::function<void(Attributes)>
   return exchange(request, NLM_F_DUMP, each);
 }
 
+Result<void> Socket::command(Request request) {
+  return exchange(request, NLM_F_ACK, [](Attributes /*none*/) {});
+}
+
 Result<uint16_t> Socket::family(std::string_view name) {
   const auto reply =
       get(Request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY).put_text(CTRL_ATTR_FAMILY_NAME, name));

@@ -27,6 +27,9 @@ class Socket {
   // A request with any number of replies. After an error, those that `each` saw are not all.
   Result<void> dump(Request request, const std::function<void(Attributes)>& each);
 
+  // A request that changes something, and has no reply.
+  Result<void> command(Request request);
+
   // The number of a generic netlink family; Cause::unsupported if this kernel has none by the name.
   Result<uint16_t> family(std::string_view name);
 

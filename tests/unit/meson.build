@@ -1,6 +1,7 @@
 unit_tests = files(
   'batch_test.cpp',
   'config_test.cpp',
+  'drops_test.cpp',
   'eeprom_test.cpp',
   'exposition_test.cpp',
   'flows_test.cpp',

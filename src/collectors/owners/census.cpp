@@ -50,6 +50,25 @@ Result<Owner> owner_of(const Creator& creator, Duration seen, Resolver& resolver
                  kProcfs.key);
 }
 
+// One copy of an owner for all its queue pairs.
+class SharedOwners {
+ public:
+  explicit SharedOwners(Resolver& resolver) : resolver_(resolver) {}
+
+  std::shared_ptr<const Owner> of(const Creator& creator) {
+    const auto [found, is_new] = owners_.try_emplace(creator);
+    if (!is_new) return found->second;
+    const Result<Owner> owner = owner_of(creator, seen_, resolver_);
+    if (owner) found->second = std::make_shared<const Owner>(*owner);
+    return found->second;
+  }
+
+ private:
+  Resolver& resolver_;
+  Duration seen_ = since_boot();
+  std::map<Creator, std::shared_ptr<const Owner>> owners_;
+};
+
 // Whoever holds the most keeps their name.
 std::tuple<uint64_t, uint64_t, uint64_t> weight_of(const Holding& holding) {
   uint64_t queue_pairs = 0;
@@ -63,17 +82,23 @@ void Holding::add(const Holding& more) {
   contexts += more.contexts;
   regions += more.regions;
   bytes += more.bytes;
+  is_connected |= more.is_connected;
   for (const auto& [state, count] : more.queue_pairs) queue_pairs[state] += count;
 }
 
-void Census::take(sys::rdma::Netlink& netlink, const sys::rdma::Device& device, Round& round) {
+std::vector<Held> Census::take(sys::rdma::Netlink& netlink, const sys::rdma::Device& device,
+                               Round& round) {
   owners_.clear();
-  outcome_ = count(netlink, device, round);
+  users_.clear();
+  std::vector<Held> held;
+  outcome_ = count(netlink, device, round, held);
+  if (!outcome_) users_[Owner::unknown()];
   fold(round.max_owners);
+  return held;
 }
 
 Result<void> Census::count(sys::rdma::Netlink& netlink, const sys::rdma::Device& device,
-                           Round& round) {
+                           Round& round, std::vector<Held>& held) {
   const auto contexts = TRY(netlink.contexts(device.index).within("contexts"));
   Lineage lineage(contexts, TRY(netlink.domains(device.index).within("protection domains")));
   ByCreator holdings;
@@ -92,8 +117,16 @@ Result<void> Census::count(sys::rdma::Netlink& netlink, const sys::rdma::Device&
     }
     round.queries_left -= device.counts.queue_pairs;
     ByCreator found;
-    for (const auto& pair : TRY(netlink.queue_pairs(device.index))) {
-      ++found[lineage.creator_of(pair)].queue_pairs[pair.state];
+    const auto pairs = TRY(netlink.queue_pairs(device.index));
+    SharedOwners owners(round.resolver);
+    for (const auto& pair : pairs) {
+      const Creator& creator = lineage.creator_of(pair);
+      Holding& holding = found[creator];
+      ++holding.queue_pairs[pair.state];
+      holding.is_connected |= pair.peer_number.has_value();
+      if (pair.state != "reset" && pair.state != "init") {
+        held.push_back({pair.number, pair.peer_number, creator.thread, owners.of(creator)});
+      }
     }
     return found;
   };
@@ -110,8 +143,13 @@ void Census::credit(const ByCreator& holdings, Duration seen, bool is_fresh, Rou
   for (const auto& [creator, holding] : holdings) {
     const Result<Owner> owner = owner_of(creator, seen, round.resolver);
     if (!owner && is_fresh) round.failed_lookups.push_back(owner.error());
-    if (owner || owner.error().cause != Cause::missing) {
-      owners_[owner.value_or(Owner::unknown())].add(holding);
+    if (!owner && owner.error().cause == Cause::missing) continue;
+    Owner named = owner.value_or(Owner::unknown());
+    owners_[named].add(holding);
+    // The core and the driver have queue pairs of their own on every device, but no connection.
+    if (creator.module.empty() || holding.is_connected) {
+      named.container.clear();
+      users_.emplace(std::move(named), owner ? creator.thread : 0);
     }
   }
 }

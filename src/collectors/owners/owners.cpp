@@ -48,8 +48,12 @@ class AdapterCollector : public Collector {
     for (const Device* device : devices) {
       const auto census = censuses_.find(device->inode);
       if (census != censuses_.end()) census->second.emit(device->name, batch);
+      const auto addresses = addresses_.find(device->inode);
+      if (addresses != addresses_.end()) addresses->second.emit(device->name, batch);
     }
+    tenures_.emit(now, batch);
     const std::string source = group_.name(context.inventory);
+    batch.add(metric("fabric_owner_forgotten_queue_pairs_total"), {source}, tenures_.forgotten());
     batch.add(metric("fabric_owner_queries_total"), {source}, queries_);
     for (const auto& [cause, count] : failed_lookups_) {
       batch.add(metric("fabric_owner_lookup_failures_total"), {source, name_of(cause)}, count);
@@ -66,7 +70,7 @@ class AdapterCollector : public Collector {
     const auto pause = 1us * (last_queries_ * 1'000'000 / settings.get(kQueriesPerSecond));
     resolver_.follow(context);
     Round round{resolver_, settings.get(kMaxPerDevice), now >= queried_at_ + pause,
-                settings.get(kMaxQueuePairs)};
+                settings.get(kMaxQueuePairs), Namespaces(settings.get(kProcfs))};
     problems_.clear();
 
     Netlink netlink = TRY(Netlink::open());
@@ -80,8 +84,10 @@ class AdapterCollector : public Collector {
       }
     }
     earlier_.clear();
+    take_addresses(devices, context.inventory, round);
 
     if (round.may_query) {
+      tenures_.look(round.held, now, context.clock.wall());
       queried_at_ = now;
       last_queries_ = settings.get(kMaxQueuePairs) - round.queries_left;
       queries_ += last_queries_;
@@ -113,13 +119,39 @@ class AdapterCollector : public Collector {
     const auto found = std::ranges::find(listed, name, &sys::rdma::Device::name);
     if (found == listed.end() || (device.is_virtual() && found->counts.contexts == 0)) return;
     censuses_.insert(earlier_.extract(device.inode));
-    censuses_[device.inode].take(netlink, *found, round);
+    round.held[device.name] = censuses_[device.inode].take(netlink, *found, round);
+  }
+
+  void take_addresses(const std::vector<const Device*>& devices, const Inventory& inventory,
+                      Round& round) {
+    std::map<uint64_t, Addresses> earlier = std::exchange(addresses_, {});
+    for (const Device* device : devices) {
+      const auto census = censuses_.find(device->inode);
+      if (census == censuses_.end() && !device->tenant) continue;
+      addresses_.insert(earlier.extract(device->inode));
+      Addresses& addresses = addresses_[device->inode];
+      addresses.take(*device, inventory.sysfs,
+                     census == censuses_.end() ? Users() : census->second.users(),
+                     tenant_of(*device), round.namespaces);
+      // No drop will ever name a queue pair of a device that has no address.
+      if (addresses.empty()) round.held.erase(device->name);
+    }
+  }
+
+  std::optional<Owner> tenant_of(const Device& device) {
+    if (!device.tenant || device.tenant->network.pid == 0) return std::nullopt;
+    auto origin = resolver_.origin_of(device.tenant->network.pid);
+    if (!origin || !device.tenant->network.is_there()) return std::nullopt;
+    origin->cgroup.container_id.clear();  // a Pod's containers share its network
+    return resolver_.owner_of(*origin);
   }
 
   AdapterGroup group_;
   Resolver resolver_;
   std::map<uint64_t, Census> censuses_;  // by Device::inode
   std::map<uint64_t, Census> earlier_;
+  std::map<uint64_t, Addresses> addresses_;
+  Tenures tenures_;
   std::map<std::string, Error> problems_;  // each once
   std::map<Cause, uint64_t> failed_lookups_;
   std::optional<Instant> taken_at_;
