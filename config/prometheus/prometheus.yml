@@ -1,5 +1,10 @@
 # A whole configuration for nodes that run fabricscope under systemd. To add it to a Prometheus that
-# you already have, copy the job.
+# you already have, copy the job and the rules.
+global:
+  evaluation_interval: 15s
+
+rule_files: ["*.rules.yml"]
+
 scrape_configs:
   - job_name: fabricscope
     scrape_interval: 15s

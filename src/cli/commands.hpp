@@ -9,6 +9,7 @@ Command run_command();
 Command metrics_command();
 Command status_command();
 Command top_command();
+Command drops_command();
 Command topology_discover_command();
 Command topology_import_command();
 Command topology_export_command();
@@ -21,6 +22,7 @@ inline constexpr Command (*kCommands[])() = {
     metrics_command,            //
     status_command,             //
     top_command,                //
+    drops_command,              //
     topology_discover_command,  //
     topology_import_command,    //
     topology_export_command,    //

@@ -6,6 +6,8 @@ cli_library = static_library(
   'configured.cpp',
   'decode_optics.cpp',
   'decode_sflow.cpp',
+  'drops.cpp',
+  'drops_text.cpp',
   'flags.cpp',
   'label.cpp',
   'metrics.cpp',

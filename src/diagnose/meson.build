@@ -1,8 +1,9 @@
-diagnose_uses = [core]
+diagnose_uses = [core, owners]
 diagnose_library = static_library(
   'diagnose',
   'link_status.cpp',
   'port_status.cpp',
+  'victims.cpp',
   'window.cpp',
   dependencies: diagnose_uses,
   pic: false,

@@ -169,6 +169,12 @@ std::optional<uint32_t> drop_reason_code(std::string_view name) {
   return found != std::end(kReasons) ? std::optional(found->code) : std::nullopt;
 }
 
+std::vector<std::string_view> drop_reason_names() {
+  std::vector<std::string_view> names(std::size(kReasons));
+  std::ranges::transform(kReasons, names.begin(), &Reason::name);
+  return names;
+}
+
 uint32_t canonical_drop_reason(uint32_t code) {
   return reason_of(code).code;
 }

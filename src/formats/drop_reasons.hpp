@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace fabricscope {
 
@@ -15,6 +16,7 @@ inline constexpr uint32_t kUnknownDropReason = 256;
 std::string_view drop_reason_name(uint32_t code);
 
 std::optional<uint32_t> drop_reason_code(std::string_view name);
+std::vector<std::string_view> drop_reason_names();
 
 // One number for each name: some reasons have two, and all that are not known share one.
 uint32_t canonical_drop_reason(uint32_t code);

@@ -1,6 +1,7 @@
-"""A real Prometheus, with the scrape configuration that the project ships."""
+"""A real Prometheus, with the scrape configuration and the rules that the project ships."""
 
 import json
+import shutil
 import subprocess
 import urllib.parse
 from collections.abc import Mapping
@@ -19,6 +20,8 @@ class Prometheus:
         (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 2s"))
         self._targets = folder / "fabricscope-nodes.yml"
         self._targets.write_text(json.dumps([{"targets": [f"localhost:{port}" for port in ports]}]))
+        for rules in (REPOSITORY / "config/prometheus").glob("*.rules.yml"):
+            shutil.copy(rules, folder)
         address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{address}"
         with open(folder / "prometheus.log", "w") as log:
