@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 #include "fabricscope/text.hpp"
@@ -28,6 +29,8 @@ Result<void> Reply::feed(std::string_view bytes) {
   rest_ += bytes;
   std::string_view text = rest_;
   while (!text.empty()) {
+    if (is_in_labels() && expects_key_) take_plain_labels(text);
+    if (text.empty()) break;
     const size_t taken = TRY(take_token(text));
     if (taken == 0) break;
     text.remove_prefix(taken);
@@ -35,6 +38,25 @@ Result<void> Reply::feed(std::string_view bytes) {
   if (text.size() > kMaxTokenBytes) return not_prometheus();
   rest_.erase(0, rest_.size() - text.size());
   return {};
+}
+
+// Nearly all of a reply is "name":"value", with no escape or space. The rest is left for later.
+void Reply::take_plain_labels(std::string_view& text) {
+  const char* const end = text.end();
+  const auto end_of_string = [end](const char* start) {
+    if (*start != '"') return end;
+    return std::find_if(start + 1, end, [](char c) { return c == '"' || c == '\\'; });
+  };
+  while (!text.empty() && labels_ < sample_.labels.size()) {
+    const char* const name_end = end_of_string(text.begin());
+    if (end - name_end < 3 || name_end[0] != '"' || name_end[1] != ':') return;
+    const char* const value_end = end_of_string(name_end + 2);
+    if (end - value_end < 2 || value_end[0] != '"' || value_end[1] != ',') return;
+    auto& [name, value] = sample_.labels[labels_++];
+    name = std::string_view(text.begin() + 1, name_end);
+    value = std::string_view(name_end + 3, value_end);
+    text = {value_end + 2, end};
+  }
 }
 
 Result<size_t> Reply::take_token(std::string_view text) {
@@ -79,7 +101,7 @@ Result<size_t> Reply::take_token(std::string_view text) {
 
 Result<void> Reply::take_string(std::string_view text) {
   using namespace std::string_view_literals;
-  if (depth_ == kField && open_[kSample].key == "metric"sv) {
+  if (is_in_labels()) {
     if (expects_key_ && ++labels_ > sample_.labels.size()) sample_.labels.emplace_back();
     if (labels_ == 0 || labels_ > kMaxLabels) return not_prometheus();
     auto& [name, value] = sample_.labels[labels_ - 1];

@@ -25,9 +25,13 @@ class Reply {
     std::string key;
   };
 
+  void take_plain_labels(std::string_view& text);
   Result<size_t> take_token(std::string_view text);  // 0 while it is incomplete
   Result<void> take_string(std::string_view text);
   Result<void> close(char bracket);
+  bool is_in_labels() const {
+    return depth_ == kField && open_[kSample].key == std::string_view("metric");
+  }
   bool is_in_results() const { return open_[kTop].key == "data" && open_[kData].key == "result"; }
 
   const EachSample& each_;

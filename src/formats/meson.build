@@ -1,4 +1,4 @@
-formats_uses = [core, json, yaml]
+formats_uses = [core, json, libyaml]
 formats_library = static_library(
   'formats',
   'cabling/builder.cpp',

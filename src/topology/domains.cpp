@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "topology/islands.hpp"
 #include "topology/oddities.hpp"
@@ -183,13 +184,16 @@ class Resolver {
         return map_.cabling.switches[at].is_surveyed;
       });
     };
-    uint32_t shared = tier.domains.size() == 1 ? 0 : kNone;
-    for (size_t unit = 0; unit < units.size() && shared == kNone; ++unit) {
+    std::set<uint32_t> guessed;
+    for (size_t unit = 0; unit < units.size(); ++unit) {
       const uint32_t parent = tier.parent_of[unit];
-      if (parent != kNone && tier.domains[parent].switches.empty() && !is_surveyed(units[unit])) {
-        shared = parent;
+      if (parent == kNone) continue;
+      if (tier.domains.size() == 1 ||
+          (tier.domains[parent].switches.empty() && !is_surveyed(units[unit]))) {
+        guessed.insert(parent);
       }
     }
+    uint32_t shared = guessed.size() == 1 ? *guessed.begin() : kNone;
     for (size_t unit = 0; unit < units.size(); ++unit) {
       if (tier.parent_of[unit] != kNone) continue;
       const bool is_alone = is_surveyed(units[unit]);

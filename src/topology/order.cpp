@@ -36,17 +36,27 @@ Indices rearrange(std::vector<T>& items, const Indices& order) {
   return places;
 }
 
-void sort_links(std::vector<Link>& links) {
-  rearrange(links, order_of(links.size(), [&](uint32_t first, uint32_t second) {
-              const Link& a = links[first];
-              const Link& b = links[second];
-              if (a.at != b.at) return a.at < b.at ? -1 : 1;
-              if (a.network != b.network) return a.network < b.network ? -1 : 1;
-              if (const int sign = compare_names(a.port, b.port)) return sign;
-              if (a.peer != b.peer) return a.peer < b.peer ? -1 : 1;
-              return compare_names(a.peer_port, b.peer_port);
-            }));
-  links.erase(std::unique(links.begin(), links.end()), links.end());
+// By switch first, without touching the links, so that the rest works on a few at a time.
+void sort_links(std::vector<Link>& links, size_t switch_count) {
+  std::vector<Indices> by_switch(switch_count);
+  for (uint32_t index = 0; index < links.size(); ++index)
+    by_switch[links[index].at].push_back(index);
+  std::vector<Link> sorted;
+  sorted.reserve(links.size());
+  for (Indices& indices : by_switch) {
+    std::ranges::sort(indices, [&](uint32_t first, uint32_t second) {
+      const Link& a = links[first];
+      const Link& b = links[second];
+      if (a.network != b.network) return a.network < b.network;
+      if (const int sign = compare_names(a.port, b.port)) return sign < 0;
+      return a.peer != b.peer ? a.peer < b.peer : compare_names(a.peer_port, b.peer_port) < 0;
+    });
+    for (const uint32_t index : indices) {
+      if (sorted.empty() || sorted.back() != links[index])
+        sorted.push_back(std::move(links[index]));
+    }
+  }
+  links = std::move(sorted);
 }
 
 }  // namespace
@@ -73,8 +83,8 @@ void put_in_order(cabling::Cabling& cabling) {
     std::swap(link.at, link.peer);
     std::swap(link.port, link.peer_port);
   }
-  sort_links(cabling.host_links);
-  sort_links(cabling.switch_links);
+  sort_links(cabling.host_links, switches.size());
+  sort_links(cabling.switch_links, switches.size());
 }
 
 void group_hosts(Map& map) {

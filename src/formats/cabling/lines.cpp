@@ -35,8 +35,9 @@ std::string from_bytes(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   while (true) {
-    const auto* const special = std::ranges::find_if(
-        bytes, [](uint8_t byte) { return byte > '~' || byte == '\r' || byte == 0x1A; });
+    const auto* const special = std::find_if(bytes.begin(), bytes.end(), [](uint8_t byte) {
+      return byte > '~' || (byte < ' ' && byte != '\n' && byte != '\t');
+    });
     text.append(bytes.begin(), special);
     bytes = {special, bytes.end()};
     if (bytes.empty()) return text;
@@ -45,21 +46,21 @@ std::string from_bytes(std::string_view bytes) {
     bytes.remove_prefix(letter.size());
     if (letter == "\r") {
       if (!bytes.starts_with('\n') && !bytes.starts_with("\r\n")) text += '\n';
+    } else if (letter == "\x1B" && bytes.starts_with('[')) {
+      // A terminal's control sequence runs up to a letter.
+      bytes.remove_prefix(std::min(bytes.find_first_not_of("0123456789;?", 1), bytes.size() - 1) +
+                          1);
     } else if (letter == "\u00A0" || letter == "\u202F" || letter == "\xA0") {
       text += ' ';
-    } else if (letter == "\uFEFF" || letter == "\u200B" || letter == "\x1A") {
-      continue;
-    } else if (letter.size() == 1) {
+    } else if (letter.size() > 1) {
+      if (letter != "\uFEFF" && letter != "\u200B") text += letter;
+    } else if (static_cast<uint8_t>(letter[0]) > 0xA0) {
       append_utf8(static_cast<uint8_t>(letter[0]), text);
-    } else {
-      text += letter;
     }
   }
 }
 
-}  // namespace
-
-std::string plain_text(std::string_view bytes) {
+std::string decoded(std::string_view bytes) {
   const bool is_long = bytes.size() >= 4;
   if (bytes.starts_with("\xFF\xFE") || (is_long && bytes[1] == 0 && bytes[3] == 0)) {
     return from_bytes(from_utf16(bytes, true));
@@ -68,6 +69,18 @@ std::string plain_text(std::string_view bytes) {
     return from_bytes(from_utf16(bytes, false));
   }
   return from_bytes(bytes);
+}
+
+}  // namespace
+
+std::string plain_text(std::string_view bytes) {
+  std::string text = decoded(bytes);
+  for (size_t start = 0; start < text.size();
+       start = std::min(text.find('\n', start), text.size()) + 1) {
+    const std::string_view line = std::string_view(text).substr(start);
+    if (line.starts_with("```") || line.starts_with("//")) text[start] = '#';
+  }
+  return text;
 }
 
 bool Line::is_blank_or_comment() const {

@@ -9,8 +9,8 @@
 
 namespace fabricscope::cabling {
 
-// UTF-8 with LF, from that or UTF-16 or Latin-1 and any line ending. Byte-order marks go, and
-// no-break spaces become plain ones.
+// UTF-8 with LF, from that or UTF-16 or Latin-1 and any line ending. Byte-order marks, control
+// characters and colours go. Markdown's fences and lines that start with "//" become comments.
 std::string plain_text(std::string_view bytes);
 
 struct Line {

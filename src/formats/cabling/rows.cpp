@@ -86,7 +86,8 @@ class Wiring {
     return add_trunk(row.line, {upper.machine}, {built_.a_switch(fields[kTop])});
   }
 
-  Cabling finish() && {
+  Result<Cabling> finish() && {
+    TRY(check_plugs());
     // A list of hosts' links alone does not say that the leaves have no uplinks.
     for (Switch& each : built_.cabling.switches)
       each.is_surveyed = !built_.cabling.switch_links.empty();
@@ -100,9 +101,13 @@ class Wiring {
     bool is_host = false;
   };
 
+  // One end of a cable.
   struct Plug {
+    uint64_t socket;  // the machine, whether it is a host, and the port
     size_t line;
-    End far;
+    uint32_t far;
+    uint32_t far_port;
+    bool is_far_a_host;
   };
 
   Result<void> add_hosts(const Row& row, const End& at, Network network) {
@@ -122,8 +127,8 @@ class Wiring {
         continue;
       }
       const End host{built_.host(name), port, true};
-      TRY(plug(row.line, at, host));
-      if (!starts_in_any_case(port, "bond")) TRY(plug(row.line, host, at));
+      plug(row.line, at, host);
+      if (!starts_in_any_case(port, "bond")) plug(row.line, host, at);
       built_.cabling.host_links.push_back(
           {at.machine, host.machine, std::string(at.port), std::string(port), network});
     }
@@ -133,25 +138,43 @@ class Wiring {
   Result<void> add_trunk(size_t line, const End& lower, const End& upper) {
     if (lower.machine == upper.machine)
       return fault(line, "{} is at both ends", shown(name_of(lower)));
-    TRY(plug(line, lower, upper));
-    TRY(plug(line, upper, lower));
+    plug(line, lower, upper);
+    plug(line, upper, lower);
     built_.cabling.switch_links.push_back(
         {lower.machine, upper.machine, std::string(lower.port), std::string(upper.port)});
     return {};
   }
 
+  void plug(size_t line, const End& near, const End& far) {
+    if (near.port.empty()) return;
+    const uint64_t machine = uint64_t{near.machine} << 1 | (near.is_host ? 1 : 0);
+    plugs_.push_back({machine << 32 | number_of(near.port), line, far.machine, number_of(far.port),
+                      far.is_host});
+  }
+
+  uint32_t number_of(std::string_view port) {
+    if (const auto known = port_numbers_.find(port); known != port_numbers_.end())
+      return known->second;
+    const auto [entry, is_new] = port_numbers_.emplace(lower_case(port), ports_.size());
+    if (is_new) ports_.emplace_back(port);
+    return port_numbers_.emplace(port, entry->second).first->second;
+  }
+
   // A port takes one cable, though that may be listed twice.
-  Result<void> plug(size_t line, const End& near, const End& far) {
-    if (near.port.empty()) return {};
-    const uint64_t port =
-        port_numbers_.try_emplace(lower_case(near.port), port_numbers_.size()).first->second;
-    const uint64_t key = port << 33 | uint64_t{near.machine} << 1 | (near.is_host ? 1 : 0);
-    const auto& [first_line, first] = plugs_.try_emplace(key, Plug{line, far}).first->second;
-    const bool is_same_port = first.port == far.port || first.port.empty() || far.port.empty() ||
-                              lower_case(first.port) == lower_case(far.port);
-    if (first.machine == far.machine && first.is_host == far.is_host && is_same_port) return {};
-    return fault(line, "port {} of {} already leads to {} on line {}", shown(near.port),
-                 shown(name_of(near)), shown(name_of(first)), first_line);
+  Result<void> check_plugs() {
+    std::ranges::sort(plugs_, {},
+                      [](const Plug& plug) { return std::pair(plug.socket, plug.line); });
+    const auto first = std::ranges::adjacent_find(plugs_, [](const Plug& a, const Plug& b) {
+      const bool is_same_port = a.far_port == b.far_port || a.far_port == 0 || b.far_port == 0;
+      return a.socket == b.socket &&
+             !(a.far == b.far && a.is_far_a_host == b.is_far_a_host && is_same_port);
+    });
+    if (first == plugs_.end()) return {};
+    const End near{static_cast<uint32_t>(first->socket >> 33), ports_[first->socket & UINT32_MAX],
+                   (first->socket >> 32 & 1) != 0};
+    return fault(first[1].line, "port {} of {} already leads to {} on line {}", shown(near.port),
+                 shown(name_of(near)), shown(name_of({first->far, {}, first->is_far_a_host})),
+                 first->line);
   }
 
   const std::string& name_of(const End& end) const {
@@ -161,8 +184,9 @@ class Wiring {
 
   Builder built_;
   NameIndex switch_names_;
-  ByText<uint64_t> port_numbers_;
-  std::unordered_map<uint64_t, Plug> plugs_;
+  std::vector<std::string_view> ports_{""};
+  ByText<uint32_t> port_numbers_{{"", 0}};
+  std::vector<Plug> plugs_;
 };
 
 }  // namespace

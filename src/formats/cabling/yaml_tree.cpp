@@ -1,13 +1,12 @@
+// libyaml reads a large fabric's links several times as fast as yaml-cpp does.
 #include "formats/cabling/yaml_tree.hpp"
 
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml.h>
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
-#include <sstream>
 
 #include "fabricscope/text.hpp"
 #include "formats/cabling/lines.hpp"
@@ -16,90 +15,87 @@ namespace fabricscope::cabling {
 namespace {
 
 using Kind = Value::Kind;
-using YAML::anchor_t;
-using YAML::Mark;
 
-// Aliases of aliases multiply.
-constexpr size_t kMaxCopiedBytes = 256 << 20;
+constexpr size_t kMaxCopiedBytes = 64 << 20;  // aliases of aliases multiply
 constexpr size_t kDeepest = 64;
-constexpr size_t kMostDocuments = 100'000;
 
 size_t bytes_of(const Value& value, size_t depth) {
-  size_t bytes = sizeof value + value.key.size() + value.text.size();
   if (depth > kDeepest) return kMaxCopiedBytes;
+  size_t bytes = sizeof value + value.key.size() + value.text.size();
   for (const Value& item : value.items) bytes += bytes_of(item, depth + 1);
   return bytes;
 }
 
-class TreeBuilder : public YAML::EventHandler {
- public:
-  Value finish() { return std::move(open_.front().value); }
+std::string_view text_of(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
 
-  void OnDocumentStart(const Mark& mark) override {
-    // At some faults the library gives empty documents for ever.
-    if (open_.front().value.items.size() > kMostDocuments)
-      throw YAML::ParserException(mark, "unexpected text");
+class TreeBuilder {
+ public:
+  Result<void> take(const yaml_event_t& event) {
+    const auto line = static_cast<uint32_t>(event.start_mark.line + 1);
+    switch (event.type) {
+      case YAML_SCALAR_EVENT: {
+        const std::string_view text = trim(text_of(event.data.scalar.value));
+        const bool is_null = event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+                             (text.empty() || text == "~" || text == "null");
+        return add(
+            text_of(event.data.scalar.anchor),
+            is_null ? Value{Kind::nothing, line} : Value{Kind::text, line, {}, std::string(text)});
+      }
+      case YAML_ALIAS_EVENT: {
+        const std::string name(text_of(event.data.alias.anchor));
+        if (!anchored_.contains(name)) return fault(line, "there is no anchor {}", shown(name));
+        return add("", TRY(copy(line, anchored_[name])));
+      }
+      case YAML_SEQUENCE_START_EVENT:
+        return open({Kind::list, line}, text_of(event.data.sequence_start.anchor));
+      case YAML_MAPPING_START_EVENT:
+        return open({Kind::map, line}, text_of(event.data.mapping_start.anchor));
+      case YAML_SEQUENCE_END_EVENT:
+      case YAML_MAPPING_END_EVENT: return close();
+      default: return {};
+    }
   }
-  void OnDocumentEnd() override {}
-  void OnNull(const Mark& mark, anchor_t anchor) override {
-    add(mark, anchor, made(Kind::nothing, mark));
-  }
-  void OnAlias(const Mark& mark, anchor_t anchor) override {
-    add(mark, 0, copy(mark, anchored_[anchor]));
-  }
-  void OnScalar(const Mark& mark, const std::string&, anchor_t anchor,
-                const std::string& text) override {
-    Value value = made(Kind::text, mark);
-    value.text = trim(text);
-    add(mark, anchor, std::move(value));
-  }
-  void OnSequenceStart(const Mark& mark, const std::string&, anchor_t anchor,
-                       YAML::EmitterStyle::value) override {
-    open_.push_back({made(Kind::list, mark), mark, anchor});
-  }
-  void OnMapStart(const Mark& mark, const std::string&, anchor_t anchor,
-                  YAML::EmitterStyle::value) override {
-    open_.push_back({made(Kind::map, mark), mark, anchor});
-  }
-  void OnSequenceEnd() override { close(); }
-  void OnMapEnd() override { close(); }
+
+  Value finish() { return std::move(open_.front().value); }
 
  private:
   struct Open {
     Value value;
-    Mark mark;
-    anchor_t anchor = 0;
+    std::string anchor;
     std::optional<std::string> key;  // that waits for its value
     std::vector<Value> merged;       // by "<<", which yields to the map's own keys
   };
 
-  static Value made(Kind kind, const Mark& mark) {
-    return {kind, static_cast<uint32_t>(mark.line + 1)};
-  }
-
-  Value copy(const Mark& mark, const Value& value) {
+  Result<Value> copy(size_t line, const Value& value) {
     copied_ += bytes_of(value, 0);
-    if (copied_ > kMaxCopiedBytes)
-      throw YAML::ParserException(mark, "its aliases make it too large");
+    if (copied_ > kMaxCopiedBytes) return fault(line, "its aliases make it too large");
     return value;
   }
 
-  void close() {
+  Result<void> open(Value value, std::string_view anchor) {
+    if (open_.size() > kDeepest) return fault(value.line, "it is nested too deeply");
+    value.items.reserve(4);  // as a link has
+    open_.push_back({std::move(value), std::string(anchor)});
+    return {};
+  }
+
+  Result<void> close() {
     Open done = std::move(open_.back());
     open_.pop_back();
     for (Value& item : done.merged) {
       if (!done.value[lower_case(item.key)]) done.value.items.push_back(std::move(item));
     }
-    done.value.items.shrink_to_fit();
-    add(done.mark, done.anchor, std::move(done.value));
+    return add(done.anchor, std::move(done.value));
   }
 
-  void add(const Mark& mark, anchor_t anchor, Value value) {
-    if (anchor != 0) anchored_[anchor] = copy(mark, value);
+  Result<void> add(std::string_view anchor, Value&& value) {
+    if (!anchor.empty()) anchored_[std::string(anchor)] = TRY(copy(value.line, value));
     Open& parent = open_.back();
     if (parent.value.kind == Kind::map && !parent.key) {
       parent.key = std::move(value.text);
-      return;
+      return {};
     }
     value.key = std::exchange(parent.key, {}).value_or("");
     if (value.key == "<<") {
@@ -107,12 +103,25 @@ class TreeBuilder : public YAML::EventHandler {
     } else {
       parent.value.items.push_back(std::move(value));
     }
+    return {};
   }
 
   std::vector<Open> open_{{{Kind::list, 1}}};
-  std::map<anchor_t, Value> anchored_;
+  std::map<std::string, Value> anchored_;
   size_t copied_ = 0;
 };
+
+Error explain(const yaml_parser_t& parser, std::string_view text) {
+  const std::vector<Line> lines = lines_of(text);
+  const size_t found_on = parser.error == YAML_READER_ERROR
+                              ? lines_of(text.substr(0, parser.problem_offset + 1)).size()
+                              : parser.problem_mark.line + 1;
+  const size_t number = std::min(found_on, lines.size());
+  std::string_view cure = number == lines.size() ? "; is the file cut off?" : "";
+  if (number > 0 && lines[number - 1].text.starts_with('\t'))
+    cure = "; YAML is indented with spaces";
+  return fault(number, "{}{}", parser.problem == nullptr ? "out of memory" : parser.problem, cure);
+}
 
 }  // namespace
 
@@ -125,19 +134,20 @@ const Value& Value::operator[](std::string_view lower_key) const {
 }
 
 Result<Value> parse_yaml(const std::string& text) {
-  std::istringstream stream(text);
+  yaml_parser_t parser;
+  if (yaml_parser_initialize(&parser) == 0) throw std::bad_alloc();
+  const std::unique_ptr<yaml_parser_t, decltype(&yaml_parser_delete)> owner(&parser,
+                                                                            yaml_parser_delete);
+  yaml_parser_set_input_string(&parser, reinterpret_cast<const uint8_t*>(text.data()), text.size());
   TreeBuilder builder;
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
-  } catch (const YAML::Exception& error) {
-    const size_t last_line = lines_of(text).size();
-    const size_t line = std::clamp<size_t>(error.mark.line + 1, 1, last_line);
-    return fault(line, "{}{}", printable(error.msg),
-                 line == last_line ? "; is the file cut off?" : "");
+  while (true) {
+    yaml_event_t event;
+    if (yaml_parser_parse(&parser, &event) == 0) return explain(parser, text);
+    const std::unique_ptr<yaml_event_t, decltype(&yaml_event_delete)> held(&event,
+                                                                           yaml_event_delete);
+    if (event.type == YAML_STREAM_END_EVENT) return builder.finish();
+    TRY(builder.take(event));
   }
-  return builder.finish();
 }
 
 }  // namespace fabricscope::cabling

@@ -1,4 +1,4 @@
-// YAML or JSON as a plain tree, in less memory than the library's own.
+// YAML or JSON as a plain tree that knows its lines.
 #pragma once
 
 #include <string>
