@@ -1,12 +1,17 @@
 """The sidecar against a real API server, as a service account that may get and patch Nodes."""
 
+import base64
+import gzip
 import itertools
+import json
 import shutil
+import subprocess
 
 import pytest
 
 from cluster import RBAC, Cluster
-from harness import fabricscope
+from fabric import as_csv, rail_fabric
+from harness import BINARY, fabricscope
 from lab import wait_until
 from sidecar import CORE, LEAF, QUICKLY, SPINE, STORAGE, Rails, Sidecar, page_of, write_map
 
@@ -150,3 +155,45 @@ def test_labels_outlast_the_server_and_a_change_waits_for_it(node, account, clus
         cluster.start_api_server()
         node.wait_for(PLACED | {CORE: "c2"})
         assert sidecar.wait_for_log(r"wrote (.*)", times=2)[1:] == [f"{CORE}=c2"]
+
+
+def test_the_map_is_made_kept_and_replaced_in_a_config_map(cluster, tmp_path):
+    keeper = cluster.make_account("keeper", "get", "patch", "create", resource="configmaps")
+    flags = ["--kubernetes-server", cluster.url, "--kubernetes-credentials", keeper]
+    path = "/api/v1/namespaces/default/configmaps/fabric"
+
+    def store(cables, place="default/fabric", status=0):
+        (tmp_path / "links").write_text(as_csv(cables))
+        words = ["import", tmp_path / "links", "--config-map", place, *flags]
+        return fabricscope("topology", *words, status=status).stderr
+
+    def hosts():
+        return json.loads(
+            fabricscope("topology", "export", "--config-map=default/fabric", *flags).stdout
+        )["hosts"]
+
+    def stored():
+        return cluster.call("GET", path)
+
+    cables = rail_fabric(pods=2, groups=16, hosts=32, rails=8)
+    probe = [BINARY, "topology", "export", "--config-map=default/fabric", *flags]
+    wait_until(
+        lambda: b"there is no" in subprocess.run(probe, capture_output=True).stderr, "the role"
+    )
+    store(cables)
+    first, names = stored(), hosts()
+    assert (
+        len(names) == 1024
+        and base64.b64decode(first["binaryData"]["fabric.map"])[:2] == b"\x1f\x8b"
+    )
+    store(cables)
+    store([], status=2)
+    assert stored() == first
+
+    # As `kubectl create configmap --from-file` leaves a small map, beside a key of someone else's.
+    text = gzip.decompress(base64.b64decode(first["binaryData"]["fabric.map"])).decode()
+    cluster.call("PATCH", path, {"binaryData": None, "data": {"fabric.map": text, "note": "mine"}})
+    store([cable._replace(upper=f"new-{cable.upper}") for cable in cables if cable.network])
+    assert hosts() == names
+    assert stored()["data"] == {"note": "mine"} and stored()["binaryData"] != first["binaryData"]
+    assert "the namespace must exist" in store(cables, "nowhere/fabric", status=1)

@@ -66,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(body)
             self.wfile.write(b"0\r\n\r\n")
 
-    do_PATCH = do_GET
+    do_PATCH = do_POST = do_GET
 
     def _start(self, status: int) -> None:
         self.send_response(status)

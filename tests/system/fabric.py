@@ -60,7 +60,8 @@ def as_csv(cables: Iterable[Cable]) -> str:
 
 
 def as_ibnetdiscover(cables: Iterable[Cable]) -> str:
-    guids = defaultdict(lambda chance=random.Random(1): f"{chance.getrandbits(64):016x}")
+    chance = random.Random(1)
+    guids: dict[str, str] = defaultdict(lambda: f"{chance.getrandbits(64):016x}")
     records: dict[tuple[str, str], list[str]] = defaultdict(list)
     for lower, port, upper, upper_port, network in cables:
         top = (f"S-{guids[upper]}", f"MF0;{upper}:MQM9700/U1", upper_port[3:])
@@ -87,7 +88,7 @@ def chassis_id(name: str) -> str:
 
 def node_series(cables: Iterable[Cable], switches_report: bool = True) -> Iterator[Labels]:
     """The labels of fabric_neighbor_local_info."""
-    roles = {}
+    roles: dict[str, str] = {}
     for cable in cables:
         roles |= {cable.lower: "host" if cable.network else "switch", cable.upper: "switch"}
     for name, role in roles.items():

@@ -1,4 +1,4 @@
-"""`topology discover`, against a real Prometheus and against replies that none would give on demand."""
+"""`topology discover`, against a real Prometheus and against canned replies."""
 
 import json
 

@@ -18,6 +18,7 @@ unit_tests = files(
   'subprocess_test.cpp',
   'tenants_test.cpp',
   'text_test.cpp',
+  'topology_domains_test.cpp',
   'topology_map_test.cpp',
 )
 
