@@ -49,7 +49,8 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
   do {
     auto after = await_next_pass(collection, *before);
     const auto series = diagnose::series_between(*before, *after);
-    const diagnose::Status now{diagnose::port_statuses(series), diagnose::link_statuses(series)};
+    const diagnose::Status now{diagnose::port_statuses(series), diagnose::link_statuses(series),
+                               diagnose::neighbor_statuses(series)};
     std::string text = flags.json ? status_json(now, *after, flags.watch)
                                   : status_tables(now, *after, wants_colour());
     if (flags.watch && !flags.json) text.insert(0, redraws ? "\x1B[H\x1B[2J" : "\n");

@@ -54,6 +54,27 @@ Json describe(const diagnose::LinkStatus& link) {
   };
 }
 
+Json describe(const diagnose::NeighborStatus& neighbor) {
+  const auto whole = [](const std::optional<double>& value) {
+    return value ? Json(static_cast<uint64_t>(*value)) : Json();
+  };
+  return {
+      {"device", or_null(neighbor.device)},
+      {"port", or_null(neighbor.port)},
+      {"netdev", or_null(neighbor.netdev)},
+      {"network", neighbor.network},
+      {"silent_cause", or_null(neighbor.silent_cause)},
+      {"kind", or_null(neighbor.kind)},
+      {"switch", or_null(neighbor.name)},
+      {"switch_id", or_null(neighbor.id)},
+      {"switch_port", or_null(neighbor.far_port)},
+      {"vlan_id", whole(neighbor.vlan_id)},
+      {"mtu_bytes", whole(neighbor.mtu_bytes)},
+      {"pfc_priorities", neighbor.pfc_priorities ? Json(*neighbor.pfc_priorities) : Json()},
+      {"age_seconds", whole(neighbor.age_seconds)},
+  };
+}
+
 Json describe(const SourceState& source) {
   Json problems = Json::array();
   const auto add = [&](const Error& problem) {
@@ -80,6 +101,7 @@ std::string status_json(const diagnose::Status& status, const Snapshot& snapshot
   const Json report{{"node", snapshot.node},
                     {"ports", describe_all(status.ports)},
                     {"links", describe_all(status.links)},
+                    {"neighbors", describe_all(status.neighbors)},
                     {"collectors", describe_all(snapshot.sources)}};
   return report.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

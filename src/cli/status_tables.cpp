@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "cli/status_view.hpp"
@@ -11,6 +12,7 @@ namespace fabricscope::cli {
 namespace {
 
 using diagnose::LinkStatus;
+using diagnose::NeighborStatus;
 using diagnose::PortStatus;
 
 constexpr size_t kMostProblemsShown = 8;
@@ -72,6 +74,43 @@ std::string link_table(const std::vector<LinkStatus>& links, bool colour) {
   return table.render(colour);
 }
 
+std::string whole(std::optional<double> number) {
+  return number ? fmt::format("{:.0f}", *number) : "";
+}
+
+std::string age(std::optional<double> seconds) {
+  if (!seconds) return "";
+  for (const auto& [unit, letter] : {std::pair(86400, 'd'), {3600, 'h'}, {60, 'm'}}) {
+    if (*seconds >= 2 * unit) return whole(std::floor(*seconds / unit)) + letter;
+  }
+  return whole(seconds) + 's';
+}
+
+Cell far_end(const NeighborStatus& neighbor) {
+  if (neighbor.silent_cause.empty()) {
+    return neighbor.name + (neighbor.kind == "host" ? " (host)" : "");
+  }
+  return {fmt::format("none ({})", neighbor.silent_cause), Tone::warning};
+}
+
+std::string neighbor_table(const std::vector<NeighborStatus>& neighbors, bool colour) {
+  Table table(
+      {"PORT", "NETDEV", "NETWORK", "NEIGHBOUR", "ITS PORT", ">VLAN", ">MTU", "PFC", ">AGE"});
+  for (const NeighborStatus& neighbor : neighbors) {
+    const auto& lossless = neighbor.pfc_priorities;
+    const std::string pfc = !lossless           ? ""
+                            : lossless->empty() ? "off"
+                                                : fmt::format("{}", fmt::join(*lossless, ","));
+    table.add({neighbor.device.empty() ? "" : neighbor.device + "/" + neighbor.port,
+               neighbor.netdev, neighbor.network, far_end(neighbor), neighbor.far_port,
+               whole(neighbor.vlan_id), whole(neighbor.mtu_bytes), pfc, age(neighbor.age_seconds)});
+  }
+  const bool is_waiting =
+      std::ranges::count(neighbors, "waiting", &NeighborStatus::silent_cause) > 0;
+  return table.render(colour) +
+         (is_waiting ? "A switch sends LLDP about every 30 s; --watch waits for that.\n" : "");
+}
+
 std::string saturation_table(const std::vector<PortStatus>& ports, bool colour) {
   Table table({"PORT", "STUCK AT THEIR MAXIMUM, SO BLIND TO NEW ERRORS"});
   for (const PortStatus& port : ports) {
@@ -126,8 +165,9 @@ std::string status_tables(const diagnose::Status& status, const Snapshot& snapsh
                          ? fmt::format("No RDMA port to show on {}.\n", printable(snapshot.node))
                          : port_table(status.ports, colour);
   for (const std::string& part :
-       {link_table(status.links, colour), saturation_table(status.ports, colour),
-        collector_table(snapshot, colour), reasons(snapshot)}) {
+       {link_table(status.links, colour), neighbor_table(status.neighbors, colour),
+        saturation_table(status.ports, colour), collector_table(snapshot, colour),
+        reasons(snapshot)}) {
     if (!part.empty()) text += "\n" + part;
   }
   return text;

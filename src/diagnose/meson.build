@@ -2,6 +2,7 @@ diagnose_uses = [core, owners]
 diagnose_library = static_library(
   'diagnose',
   'link_status.cpp',
+  'neighbor_status.cpp',
   'port_status.cpp',
   'victims.cpp',
   'window.cpp',

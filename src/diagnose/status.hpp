@@ -47,13 +47,32 @@ struct LinkStatus {
   std::optional<double> transmit_margin_db;
 };
 
+// One end of a cable and a neighbour that it hears, or why it hears none.
+struct NeighborStatus {
+  std::string device;
+  std::string port;
+  std::string netdev;
+  std::string network;
+  std::string silent_cause;
+  std::string kind;  // switch or host
+  std::string name;
+  std::string id;
+  std::string far_port;
+  std::optional<double> vlan_id;
+  std::optional<double> mtu_bytes;
+  std::optional<std::vector<uint64_t>> pfc_priorities;
+  std::optional<double> age_seconds;
+};
+
 struct Status {
   std::vector<PortStatus> ports;
   std::vector<LinkStatus> links;
+  std::vector<NeighborStatus> neighbors;
 };
 
-// Both in natural order: mlx5_2 before mlx5_10.
+// All in natural order: mlx5_2 before mlx5_10.
 std::vector<PortStatus> port_statuses(std::span<const Series> all);
 std::vector<LinkStatus> link_statuses(std::span<const Series> all);
+std::vector<NeighborStatus> neighbor_statuses(std::span<const Series> all);
 
 }  // namespace fabricscope::diagnose

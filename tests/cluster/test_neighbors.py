@@ -381,3 +381,26 @@ def test_tables_of_real_hosts_give_their_published_values(node, shared_data, tmp
     assert page.value("fabric_neighbor_mtu_bytes", **cable) == eth0["max_frame_size"]
     assert page.value("fabric_neighbor_vlan_id", **cable) == eth0["vlan_id"]
     assert 0 <= page.value("fabric_neighbor_age_seconds", **cable) - eth0["age_seconds"] < 60
+
+
+def test_status_shows_each_neighbour_or_why_there_is_none(site, node, leaf):
+    site.connect(node, "rail10", leaf, "swp11")
+    leaf.ip("link set swp11 down")
+    start_passive_lldpd(node)
+    pfc, vlan = tlv(127, bytes.fromhex("0080c20b0848")), tlv(127, bytes.fromhex("0080c2010064"))
+    leaf.send("swp1", frame(b"leaf\x1b[2J")[:-2] + pfc + vlan + tlv(0, b""))
+    wait_until(node.lldp_neighbors, "lldpd to hear it")
+    wait_until(lambda: "state UP" not in node.run("ip", "link", "show", "rail10"), "the carrier")
+
+    status = BINARY, "status", "--collectors=neighbors", *RAILS
+    text = node.run(*status)
+    print(text)
+    rows = [line.split() for line in text.splitlines() if line.startswith("rail")]
+    assert rows[0][:6] == ["rail0", "scale-out", "leaf\ufffd[2J", "swp1", "100", "3,6"]
+    assert [row[:4] for row in rows[1:]] == [
+        ["rail1", "scale-out", "none", "(waiting)"],
+        ["rail10", "scale-out", "none", "(no_carrier)"],
+    ]
+    heard, waiting, _ = json.loads(node.run(*status, "--json"))["neighbors"]
+    assert (heard["switch_id"], heard["pfc_priorities"]) == ("020000000001", [3, 6])
+    assert (waiting["silent_cause"], waiting["switch"]) == ("waiting", None)
