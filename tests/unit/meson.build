@@ -7,6 +7,7 @@ unit_tests = files(
   'flows_test.cpp',
   'inventory_test.cpp',
   'link_test.cpp',
+  'neighbors_test.cpp',
   'netdevs_test.cpp',
   'netlink_test.cpp',
   'optics_test.cpp',

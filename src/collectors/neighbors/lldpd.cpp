@@ -25,6 +25,11 @@ std::string complaint_in(std::string_view errors) {
   return printable(trim(line).substr(0, 200));
 }
 
+// Where this process finds the socket that lldpcli is told of.
+std::string socket_path(const Settings& settings) {
+  return settings.get(sys::kProgramRoot) + settings.get(kLldpdSocket);
+}
+
 // The same program can reconfigure lldpd, so no setting adds to its arguments.
 Result<std::string> show(const Settings& settings, const std::vector<std::string>& what) {
   sys::Command command{
@@ -34,6 +39,7 @@ Result<std::string> show(const Settings& settings, const std::vector<std::string
       .max_output_bytes = kMaxOutputBytes,
       // Debian gives the program and the socket to other users, so even root needs this.
       .capabilities = uint64_t{1} << CAP_DAC_OVERRIDE,
+      .root = settings.get(sys::kProgramRoot),
   };
   command.arguments.insert(command.arguments.end(), what.begin(), what.end());
   auto exit = sys::run(command);
@@ -47,7 +53,7 @@ Result<std::string> show(const Settings& settings, const std::vector<std::string
 
 Result<Lldpd::Answer> read(const Context& context) {
   const Settings& settings = context.settings;
-  const std::string socket = settings.get(kLldpdSocket);
+  const std::string socket = socket_path(settings);
   if (access(socket.c_str(), F_OK) < 0) return system_failure(errno, printable(socket));
 
   const std::string program = settings.get(kLldpcli);
@@ -65,7 +71,7 @@ Result<Lldpd::Answer> read(const Context& context) {
 // lldpd makes its socket anew when it starts.
 std::string identity_of_socket(const Settings& settings) {
   struct stat socket{};
-  stat(settings.get(kLldpdSocket).c_str(), &socket);
+  stat(socket_path(settings).c_str(), &socket);
   return fmt::format("{} {} {}", settings.get(kLldpcli), socket.st_ino, socket.st_ctime);
 }
 

@@ -63,7 +63,7 @@ class Neighbors final : public Collector {
 
 constexpr const Option* kOptions[] = {
     &kNetdevs,       &kRole,       &kSource,   &kLldpdSocket, &kLldpcli, &kInfiniband,
-    &kQueryInterval, &kMaxPerPort, &kScaleOut, &kStorage,     &kOther,
+    &kQueryInterval, &kMaxPerPort, &kScaleOut, &kStorage,     &kOther,   &sys::kProgramRoot,
 };
 
 }  // namespace

@@ -106,20 +106,21 @@ void add_others(const Context& context, const Device& device, std::vector<Port>&
   if (!folder || device.is_virtual()) return;
   for (const auto& [number, netdev] : ports_of(device).value_or({})) {
     if (matches_any(context.settings.get(kExcludeNetdevs), netdev)) continue;
-    Port port = port_of(device, number);
-    port.is_infiniband =
-        folder->text(fmt::format("ports/{}/link_layer", number)).value_or("") == "InfiniBand";
-    const std::string path = fmt::format("{}/{}", net_class(context), netdev);
-    const auto here = sys::Directory::open(path);
+    const std::string layer = folder->text(fmt::format("ports/{}/link_layer", number)).value_or("");
+    const auto here = sys::Directory::open(fmt::format("{}/{}", net_class(context), netdev));
     const bool has_netdev = !device.tenant && !netdev.empty() && here;
-    if (has_netdev && !port.is_infiniband) continue;
+    const bool has_lost_netdev =
+        !has_netdev && (device.tenant || !netdev.empty() || netdev_is_away(device.path));
 
+    Port port = port_of(device, number);
+    port.is_infiniband = layer == "InfiniBand";
+    if (!port.is_infiniband && (layer != "Ethernet" || !has_lost_netdev)) continue;
     if (has_netdev) {
       port.netdev = {netdev, static_cast<uint32_t>(here->count("ifindex").value_or(0))};
       add_uppers(*here, port.uppers);
-    } else if (!port.is_infiniband || (device.tenant && device.tenant->exclusive)) {
-      port.link = Link::away;
     }
+    // An InfiniBand port can be asked without its netdev.
+    if (!port.is_infiniband || (device.tenant && device.tenant->exclusive)) port.link = Link::away;
     ports.push_back(std::move(port));
   }
 }
