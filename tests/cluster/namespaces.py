@@ -7,7 +7,7 @@
         daemon = node.start_daemon("--set", "neighbors.netdevs=rail*")
 
 A machine has a network, a /sys, a /run and a host name of its own, and nothing outside has a name
-for it. So tests can run side by side, no frame reaches the real machine, and all goes with the test.
+for it. So tests can run side by side, no frame reaches the real machine, and nothing is left over.
 """
 
 import ctypes
