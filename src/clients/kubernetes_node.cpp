@@ -94,8 +94,8 @@ bool is_label_key(std::string_view text) {
 }
 
 void NodePatch::add(const NodePatch& other) {
-  labels.insert(other.labels.begin(), other.labels.end());
-  annotations.insert(other.annotations.begin(), other.annotations.end());
+  for (const auto& [key, value] : other.labels) labels[key] = value;
+  for (const auto& [key, value] : other.annotations) annotations[key] = value;
 }
 
 void NodePatch::apply_to(Node& node) const {

@@ -30,6 +30,7 @@ struct NodePatch {
   bool empty() const { return labels.empty() && annotations.empty(); }
   bool operator==(const NodePatch&) const = default;
 
+  // Where both have a key, `other` wins.
   void add(const NodePatch& other);
   void apply_to(Node& node) const;
   // Without what is so already.

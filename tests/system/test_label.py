@@ -91,6 +91,7 @@ def test_the_map_is_the_authority_and_needs_no_daemon(node, rails, once, map_fil
     "spoil, complaint",
     [
         (lambda text: text.replace(b"gpu01", b"gpu02"), "does not have the host gpu01"),
+        (lambda text: text.replace(b'"gpu01"', b'"gpu01.a", "gpu01.b"'), "several by that name"),
         (lambda text: text[: text.index(b'{"end')], "is cut off"),
         (lambda text: gzip.compress(text)[:-9], "cut off"),
         (lambda text: b"", "is empty"),
@@ -269,6 +270,13 @@ def test_a_steady_sidecar_asks_nothing_and_says_nothing(node, rails, start):
     assert sidecar.process.wait(30) == 0 and LEAF in node.labels
 
 
+def test_the_node_is_mended_in_time_however_seldom_it_looks(node, start):
+    sidecar = start(interval="1h")
+    sidecar.wait_for_log("wrote")
+    node.labels = HOSTNAME
+    wait_until(lambda: LEAF in node.labels, "the label to come back")
+
+
 def test_a_dry_run_prints_each_change_once_and_writes_none(node, flags, map_file):
     node.labels = PLACED
     write_map(map_file, gpu01={"leaf": "l2", "spine": "s1", "core": "c1"})
@@ -279,6 +287,22 @@ def test_a_dry_run_prints_each_change_once_and_writes_none(node, flags, map_file
         wait_until(lambda: len(node.calls) >= 6, "several reads")
         assert sidecar.log().count("would write") == 1
     assert node.writes() == []
+
+
+def test_a_dry_run_decides_as_if_it_had_written(node, rails, flags):
+    def wait_for_reads():
+        count = len(node.calls) + 3
+        wait_until(lambda: len(node.calls) >= count, "three reads")
+
+    with Sidecar("--dry-run", *flags, *QUICKLY) as sidecar:
+        sidecar.wait_for_log("scale-out: the labels would be right")
+        for heard, line in ("a0 a1 b2 a3", "but rail2 hears b2"), (GROUP_B, f"{LEAF}=leaf-b0-"):
+            rails.page = page_of(heard)
+            sidecar.wait_for_log(line)
+            wait_for_reads()
+        log = sidecar.log()
+    assert re.findall(r"would write \S+=leaf-(\w+)", log) == ["a0", "b0"]
+    assert log.count("is due") == 2 and "are right" not in log
 
 
 def test_a_dry_run_needs_no_cluster_and_finds_its_name_as_a_pod_does(map_file, monkeypatch):
@@ -364,6 +388,8 @@ def test_a_reply_is_not_taken_on_trust(node, once, reply, complaint):
         ("--key=spin=a", 'did you mean "spine"'),
         ("--key=leaf=a/b/c", "is not a label's key"),
         (f"--key=leaf={SPINE}", "two levels share"),
+        ("--key=leaf=kubernetes.io/hostname", "belongs to the kubelet"),
+        ("--preset=topograph --key=leaf=,spine=,core=", "every level is left out"),
         ("--node-name=../pods", "cannot be a Node's name"),
         ("--url=localhost", "--url: "),
         ("--kubernetes-server=http://127.0.0.1:1", "is not https://"),

@@ -18,7 +18,8 @@ Result<Evidence> Witness::look() {
     stamp_ = stamp;
   }
   if (placement_) return Evidence(*placement_);
-  return failure(Cause::failed, "{}: does not have the host {} yet", map_path_, node_);
+  return failure(Cause::failed, "{}: does not have the host {} yet, or has several by that name",
+                 map_path_, node_);
 }
 
 }  // namespace fabricscope::topology::label

@@ -45,6 +45,10 @@ Result<void> override_key(std::string_view pair, Keys& keys) {
   if (!kubernetes::is_label_key(key)) {
     return failure(Cause::malformed, R"("{}" is not a label's key, such as example.com/rack)", key);
   }
+  // Schedulers list kubernetes.io/hostname among the levels, which invites the mistake.
+  if (key.starts_with("kubernetes.io/")) {
+    return failure(Cause::malformed, "{} belongs to the kubelet", key);
+  }
   keys[level] = key;
   return {};
 }
@@ -66,6 +70,7 @@ Result<Keys> choose_keys(std::string_view preset, const TextList& overrides) {
     if (row.preset == preset) keys.emplace(row.level, row.key);
   }
   for (const std::string& pair : overrides) TRY(override_key(pair, keys));
+  if (keys.empty()) return failure(Cause::malformed, "every level is left out");
 
   std::set<std::string_view> taken;
   for (const auto& [level, key] : keys) {

@@ -74,6 +74,7 @@ class Target {
 
   Result<void> read(From from) {
     seen_ = kubernetes::has_server(options_.cluster) ? TRY(api_.read(from)) : Node();
+    pretended_.apply_to(seen_);
     is_known_ = true;
     return {};
   }
@@ -99,7 +100,7 @@ class Target {
  private:
   Result<void> pretend(const NodePatch& changes) {
     changes.apply_to(seen_);
-    if (changes == std::exchange(pretended_, changes)) return {};
+    pretended_.add(changes);
     sys::log(Severity::info, fmt::format("Node {}: would write {}", options_.node, spell(changes)));
     return changes.labels.empty() ? Result<void>()
                                   : sys::write_to_stdout(spell(changes.labels, "\n") + "\n");
@@ -109,7 +110,7 @@ class Target {
   kubernetes::NodeClient api_;
   Node seen_;
   bool is_known_ = false;
-  NodePatch pretended_;
+  NodePatch pretended_;  // a dry run goes on as if it had written, or it would not vote alike
 };
 
 // A line of the log that is not repeated while it stays true.
@@ -126,7 +127,7 @@ class Remark {
 // One network's wish for a change, and how long that has lasted.
 class Watch {
  public:
-  Watch(Subject subject, Duration settle) : subject_(subject), settle_(settle) {}
+  Watch(Subject subject, const Options& options) : subject_(subject), options_(options) {}
 
   NodePatch due(const Evidence& evidence, const Node& node, Instant looked) {
     const Result<Verdict> verdict = judge(subject_, evidence, node);
@@ -139,7 +140,7 @@ class Watch {
     NodePatch changes = verdict->wanted.missing_from(node);
     if (changes != std::exchange(pending_, changes)) since_ = looked;
     state_.say(Severity::info, fmt::format("{}: {}", subject_.tree.network, state_of(*verdict)));
-    return looked - since_ >= settle_ ? changes : NodePatch();
+    return looked - since_ >= options_.settle ? changes : NodePatch();
   }
 
   // What was not seen has not lasted.
@@ -148,15 +149,17 @@ class Watch {
  private:
   std::string state_of(const Verdict& verdict) const {
     if (!pending_.empty()) {
-      return fmt::format("{} is due once it has lasted {:g}s", spell(pending_), seconds(settle_));
+      return fmt::format("{} is due once it has lasted {:g}s", spell(pending_),
+                         seconds(options_.settle));
     }
     const bool has_domain = std::ranges::any_of(
         verdict.wanted.labels, [](const auto& label) { return label.second.has_value(); });
-    return has_domain ? "the labels are right" : "this node is not on that network";
+    if (!has_domain) return "this node is not on that network";
+    return options_.dry_run ? "the labels would be right" : "the labels are right";
   }
 
   Subject subject_;
-  Duration settle_;
+  const Options& options_;
   NodePatch pending_;
   Instant since_;
   Remark state_;
@@ -169,8 +172,7 @@ class Sidecar {
       : options_(options),
         witness_(options.node, options.map_path, options.daemon),
         target_(options) {
-    for (const Subject& subject : subjects_of(options))
-      watches_.emplace_back(subject, options.settle);
+    for (const Subject& subject : subjects_of(options)) watches_.emplace_back(subject, options);
   }
 
   // Returns when the next turn is due. It goes on looking while the API server is away.
@@ -183,11 +185,10 @@ class Sidecar {
       source_.say(Severity::warning, holding(evidence.error()));
     }
     const bool has_changes = !due(evidence, looked).empty();
-    if (looked >= retry_at_ && (has_changes || failures_ > 0 || looked >= read_at_)) {
+    if (looked >= read_at_ || (has_changes && failures_ == 0)) {
       note(reconcile(has_changes ? From::storage : From::cache, evidence, looked));
     }
-    const Instant next = looked + options_.interval;
-    return failures_ > 0 ? std::min(next, retry_at_) : next;
+    return std::min(looked + options_.interval, read_at_);
   }
 
  private:
@@ -214,7 +215,7 @@ class Sidecar {
 
   void note(const Result<void>& outcome) {
     if (!outcome) {
-      retry_at_ = now() + target_.back_off(outcome.error(), ++failures_);
+      read_at_ = now() + target_.back_off(outcome.error(), ++failures_);
       return;
     }
     if (std::exchange(failures_, 0) > 0) sys::log(Severity::info, "the API server answers again");
@@ -227,8 +228,7 @@ class Sidecar {
   Target target_;
   std::vector<Watch> watches_;
   Remark source_;
-  Instant read_at_;
-  Instant retry_at_;
+  Instant read_at_;  // after a failure, not even a change is written sooner
   int failures_ = 0;
 };
 
@@ -255,7 +255,7 @@ Result<void> change_now(const Options& options,
 void keep_labelled(const Options& options) {
   Sidecar sidecar(options);
   for (Instant next = now();; next = sidecar.turn()) {
-    // Most of what is resident is the code of TLS, which it needs for a moment every few minutes.
+    // Most of what is resident is code that ran once, or that TLS needs every few minutes.
     sys::release_program_pages();
     std::this_thread::sleep_until(next);
   }
