@@ -48,6 +48,7 @@ collectors_library = static_library(
   'rdma/port_reader.cpp',
   'rdma/tenancy.cpp',
   'sflow/allow_list.cpp',
+  'sflow/drop_table.cpp',
   'sflow/intake.cpp',
   'sflow/ledger.cpp',
   'sflow/names.cpp',

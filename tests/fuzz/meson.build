@@ -11,6 +11,7 @@ fuzzed = [
   collectors_library.extract_objects(
     'drops/recent.cpp',
     'sflow/allow_list.cpp',
+    'sflow/drop_table.cpp',
     'sflow/intake.cpp',
     'sflow/ledger.cpp',
     'sflow/names.cpp',

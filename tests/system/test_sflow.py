@@ -281,6 +281,22 @@ def test_aliases_mend_names_and_follow_a_reload(start, tmp_path):
     assert page.by("switch", "fabric_switch_unnamed_ports") == {"leaf3": 1, "spine1": 2}
 
 
+def test_a_drop_stays_under_the_names_of_its_time_so_that_a_new_series_is_all_news(start):
+    collector = start()
+    lost = [drop(header(roce())), flow(header(roce()), ports=(2, 0), reason=ACL, rate=1)]
+    collector.leaf.send(*lost * 5)
+    collector.page()
+    collector.leaf.send(*names("leaf3"), *lost * 3)
+    collector.leaf.send(*names("leaf3", "swp1", "swp2"), *lost)
+    page = collector.page()
+    for name in ("drops", "flow_drops", "sampled_drops"):
+        counts = {
+            (found.labels["switch"], found.labels["switch_port"]): found.value
+            for found in page.select(f"fabric_switch_{name}_total")
+        }
+        assert counts == {("192.0.2.3", "2"): 5, ("leaf3", "2"): 3, ("leaf3", "swp2"): 1}, name
+
+
 def test_things_that_share_a_name_keep_their_own_series(start):
     collector = start()
     for address, name in (("192.0.2.1", "sonic"), ("192.0.2.2", "sonic"), ("192.0.2.3", "other")):

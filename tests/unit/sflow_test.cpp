@@ -236,6 +236,30 @@ TEST_CASE("what falls silent expires, and its room is free again") {
   CHECK(books.sum("fabric_sflow_overflows_total") == 0);
 }
 
+TEST_CASE("drops last as long as their port goes by that name") {
+  Books books;
+  books.take(datagram({drop_sample(1, 259, {}), port_sample(1, 7), drop_sample(1, 259, {})}));
+  books.emit(4min);
+  CHECK(books.sum("fabric_switch_drops_total") == 2);
+  books.take(datagram({port_sample(1, 7)}));
+  books.emit(4min);
+  CHECK(books.sum("fabric_switch_drops_total") == 1);
+  CHECK(books.sum(R"(fabric_switch_drops_total{switch="192.0.2.3",switch_port="swp1")") == 1);
+}
+
+TEST_CASE("a switch that takes name after name has its drops folded, and loses none") {
+  Books books;
+  books.set(kMaxPorts, "2");
+  for (uint32_t each = 0; each < 9000; ++each) {
+    const std::string name = std::to_string(each);
+    const Wire named = tagged(2000, sized(Wire(name.begin(), name.end())));
+    books.take(datagram({tagged(2, words({1, 0}) + listed({named})), drop_sample(1, 259, {})}));
+  }
+  books.emit();
+  CHECK(books.sum("fabric_switch_drops_total") == 9000);
+  CHECK(books.sum(R"(fabric_switch_drops_total{switch="other")") == 9000 - 2 - 8192);
+}
+
 TEST_CASE("sub-agents past their limit are counted, and their samples still summed") {
   Books books;
   for (uint32_t each = 0; each < 70; ++each)

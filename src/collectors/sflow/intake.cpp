@@ -141,12 +141,12 @@ void Ledger::Intake::operator()(const DropNotification& notification) {
       newly_held_back(&SubAgent::drops_held_back, notification.source, notification.held_back);
   const uint32_t input = notification.input.if_index();
   const uint32_t output = notification.output.if_index();
-  Port& place = port(output != 0 ? output : input);
+  const Port& place = port(output != 0 ? output : input);
   const packet::Headers headers = headers_of(notification.records);
 
   Drops& drops = drops_at(place, notification.reason);
   ++drops.notified;
-  if (is_roce(headers)) ++drops.flows.at(ends_of(headers), ledger_.drop_flow_quota_, now_).count;
+  if (is_roce(headers)) ++drops.flows.at(ends_of(headers), ledger_.drops_.flow_quota, now_).count;
 
   const std::string_view label = place.name.label;
   const auto other_end = [&]() -> std::string_view { return port(input).name.label; };
@@ -159,15 +159,6 @@ void Ledger::Intake::operator()(const DropNotification& notification) {
             .output_port = output != 0 ? label : "",
             .headers = headers},
            notification.records);
-}
-
-// Past the limit a drop keeps its switch and its reason, of which there are few, and loses its
-// port.
-Drops& Ledger::Intake::drops_at(Port& place, uint32_t reason) {
-  reason = canonical_drop_reason(reason);
-  if (const auto found = place.drops.find(reason); found != place.drops.end()) return found->second;
-  if (place.name.id == kOther || ledger_.reason_quota_.admit()) return place.drops[reason];
-  return other_port(switch_, now_).drops[reason];
 }
 
 void Ledger::Intake::remember(drops::Drop drop, const PacketRecords& records) {

@@ -19,7 +19,9 @@ class Ledger::Intake {
   Port& port(uint32_t if_index) { return ledger_.port_at(switch_, if_index, now_); }
   void add_traffic(const FlowSample& sample, const packet::Headers& headers, Port& input,
                    Port* output);
-  Drops& drops_at(Port& place, uint32_t reason);
+  Drops& drops_at(const Port& place, uint32_t reason) {
+    return ledger_.drops_.at(switch_.name.label, place.name.label, reason, now_);
+  }
   void remember(drops::Drop drop, const PacketRecords& records);
 
   Ledger& ledger_;

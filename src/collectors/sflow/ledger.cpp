@@ -18,9 +18,9 @@ void Ledger::configure(const Settings& settings) {
   aliases_ = Aliases(settings.get(kSwitchAliases), settings.get(kPortAliases));
   expiry_ = settings.get(kExpiry);
   switch_quota_.limit = settings.get(kMaxSwitches);
-  port_quota_.limit = reason_quota_.limit = settings.get(kMaxPorts);
+  port_quota_.limit = drops_.reason_quota.limit = settings.get(kMaxPorts);
   source_quota_.limit = 2 * port_quota_.limit;  // a port may be a source of samples and of drops
-  flow_quota_.limit = drop_flow_quota_.limit = settings.get(kMaxFlows);
+  flow_quota_.limit = drops_.flow_quota.limit = settings.get(kMaxFlows);
 }
 
 void Ledger::take(const packet::Address& sender, packet::Bytes bytes, Instant now, WallTime wall) {
@@ -51,25 +51,23 @@ Switch& Ledger::switch_at(const packet::Address& agent, Instant now) {
 }
 
 Port& Ledger::port_at(Switch& owner, uint32_t if_index, Instant now) {
-  if (owner.name.id == kOther) return other_port(owner, now);
-  return owner.ports.at(if_index, port_quota_, now, [&](const uint32_t* kept) {
+  const auto make = [&](const uint32_t* kept) {
     if (kept == nullptr) return Port{Name(kOther)};
     if (if_index == 0) return Port{Name("")};
     Port made{Name(std::to_string(if_index))};
     aliases_.label_port(owner.name, made.name);
     return made;
-  });
-}
-
-Port& Ledger::other_port(Switch& owner, Instant now) {
-  return owner.ports.other(now, [](const uint32_t* /*none*/) { return Port{Name(kOther)}; });
+  };
+  if (owner.name.id == kOther) return owner.ports.other(now, make);
+  return owner.ports.at(if_index, port_quota_, now, make);
 }
 
 void Ledger::emit(Instant now, Batch& batch) {
   forget_before(now - expiry_);
   relabel(batch);
+  forget_drops_before(now - expiry_);
   add_health(batch);
-  add_series(switches_, batch);
+  add_series(switches_, drops_, batch);
   recent_.emit(now, batch);
 }
 
@@ -77,23 +75,15 @@ void Ledger::emit(Instant now, Batch& batch) {
 void Ledger::forget_before(Instant oldest) {
   switches_.forget_before(oldest);
   switch_quota_.used = switches_.size();
-  for (Quota* quota :
-       {&port_quota_, &source_quota_, &reason_quota_, &flow_quota_, &drop_flow_quota_}) {
-    quota->used = 0;
-  }
+  port_quota_.used = source_quota_.used = flow_quota_.used = 0;
 
-  const auto sweep_port = [&](const uint32_t* if_index, Port& port) {
+  const auto sweep_port = [&](const uint32_t* /*if_index*/, Port& port) {
     port.readings.forget_before(oldest);
     for (RoceTraffic* traffic : {&port.received, &port.transmitted}) {
       if (traffic->sampled_here < oldest) traffic->sampled_here.reset();
     }
     port.flows.forget_before(oldest);
     flow_quota_.used += port.flows.size();
-    if (if_index != nullptr) reason_quota_.used += port.drops.size();
-    for (auto& [reason, drops] : port.drops) {
-      drops.flows.forget_before(oldest);
-      drop_flow_quota_.used += drops.flows.size();
-    }
   };
   switches_.for_each([&](const packet::Address* /*agent*/, Switch& each) {
     for (auto& [id, sub_agent] : each.sub_agents) {
@@ -140,6 +130,16 @@ void Ledger::relabel(Batch& batch) {
   });
 }
 
+void Ledger::forget_drops_before(Instant oldest) {
+  switches_.for_each([&](const packet::Address* /*agent*/, Switch& each) {
+    drops_.keep(each.name.label, kOther, each.heard);
+    each.ports.for_each([&](const uint32_t* /*if_index*/, const Port& port) {
+      drops_.keep(each.name.label, port.name.label, port.heard);
+    });
+  });
+  drops_.forget_before(oldest);
+}
+
 void Ledger::add_health(Batch& batch) {
   batch.add(metric("fabric_sflow_refused_datagrams_total"), {}, refused_);
   for (const Defect defect : kDefects) {
@@ -155,9 +155,9 @@ void Ledger::add_health(Batch& batch) {
   for (const auto& [quota, setting] : {std::pair{&switch_quota_, &kMaxSwitches},
                                        {&port_quota_, &kMaxPorts},
                                        {&source_quota_, &kMaxPorts},
-                                       {&reason_quota_, &kMaxPorts},
+                                       {&drops_.reason_quota, &kMaxPorts},
                                        {&flow_quota_, &kMaxFlows},
-                                       {&drop_flow_quota_, &kMaxFlows}}) {
+                                       {&drops_.flow_quota, &kMaxFlows}}) {
     batch.add(overflows, {quota->name}, quota->overflows);
     if (quota->overflows > 0 && quota->used >= quota->limit && quota->limit > 0) {
       batch.report(failure(Cause::limit, "more than {} {}, so the rest are folded; raise {}",

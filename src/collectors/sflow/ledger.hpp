@@ -27,9 +27,9 @@ class Ledger {
 
   Switch& switch_at(const packet::Address& agent, Instant now);
   Port& port_at(Switch& owner, uint32_t if_index, Instant now);
-  static Port& other_port(Switch& owner, Instant now);
   void forget_before(Instant oldest);
   void relabel(Batch& batch);
+  void forget_drops_before(Instant oldest);
   void add_health(Batch& batch);
 
   AllowList allowed_;
@@ -37,14 +37,13 @@ class Ledger {
   Duration expiry_{};
 
   Switches switches_;
+  DropTable drops_;
   drops::Recent recent_;
 
   Quota switch_quota_{"switches"};
   Quota port_quota_{"ports"};
   Quota source_quota_{"data_sources"};
   Quota flow_quota_{"flows"};
-  Quota reason_quota_{"drop_reasons"};
-  Quota drop_flow_quota_{"drop_flows"};
   uint64_t sub_agent_overflows_ = 0;
 
   uint64_t refused_ = 0;

@@ -42,19 +42,16 @@ void for_each_flow(Flows& flows, const auto& add) {
   });
 }
 
-void add_drops(std::string_view name, Port& port, Batch& batch) {
-  for (auto& [code, drops] : port.drops) {
-    const std::string_view reason = drop_reason_name(code);
-    const Batch::Labels labels = {name, port.name.label, reason};
-    if (drops.notified > 0) batch.add(metric("fabric_switch_drops_total"), labels, drops.notified);
-    if (drops.sampled > 0) {
-      batch.add(metric("fabric_switch_sampled_drops_total"), labels, drops.sampled);
-    }
-    for_each_flow(drops.flows, [&](std::string_view from, std::string_view to, uint64_t count) {
-      batch.add(metric("fabric_switch_flow_drops_total"), {name, port.name.label, reason, from, to},
-                count);
-    });
+void add_drops(std::string_view name, std::string_view port, std::string_view reason, Drops& drops,
+               Batch& batch) {
+  const Batch::Labels labels = {name, port, reason};
+  if (drops.notified > 0) batch.add(metric("fabric_switch_drops_total"), labels, drops.notified);
+  if (drops.sampled > 0) {
+    batch.add(metric("fabric_switch_sampled_drops_total"), labels, drops.sampled);
   }
+  for_each_flow(drops.flows, [&](std::string_view from, std::string_view to, uint64_t count) {
+    batch.add(metric("fabric_switch_flow_drops_total"), {name, port, reason, from, to}, count);
+  });
 }
 
 void add_roce(Batch::Labels labels, const RoceTraffic& traffic, Batch& batch) {
@@ -119,12 +116,15 @@ class Scale {
 
 }  // namespace
 
-void add_series(Switches& switches, Batch& batch) {
+void add_series(Switches& switches, DropTable& drops, Batch& batch) {
   switches.for_each([&](const packet::Address* agent, Switch& each) {
     add_switch(each, agent == nullptr, batch);
   });
   Scale scale(batch);
-  for (const auto add : {add_drops, add_port, add_flows, add_detail}) {
+  drops.for_each([&](std::string_view name, std::string_view port, uint32_t reason, Drops& each) {
+    if (scale.has_room()) add_drops(name, port, drop_reason_name(reason), each, batch);
+  });
+  for (const auto add : {add_port, add_flows, add_detail}) {
     switches.for_each([&](const packet::Address* /*agent*/, Switch& each) {
       each.ports.for_each([&](const uint32_t* /*if_index*/, Port& port) {
         if (scale.has_room()) add(each.name.label, port, batch);

@@ -6,34 +6,13 @@
 #include <map>
 #include <optional>
 
-#include "collectors/sflow/folding.hpp"
+#include "collectors/sflow/drop_table.hpp"
 #include "collectors/sflow/metrics.hpp"
 #include "collectors/sflow/names.hpp"
 #include "collectors/sflow/port_readings.hpp"
 #include "collectors/sflow/sequence.hpp"
 
 namespace fabricscope::sflow {
-
-struct Ends {
-  auto operator<=>(const Ends&) const = default;
-
-  packet::Address source;
-  packet::Address destination;
-};
-
-struct Tally {
-  Instant heard;
-  uint64_t count = 0;
-};
-
-using Flows = Folding<Ends, Tally>;
-
-// Of one port and one reason.
-struct Drops {
-  uint64_t notified = 0;
-  uint64_t sampled = 0;
-  Flows flows;
-};
 
 // Of one port in one direction.
 struct RoceTraffic {
@@ -65,7 +44,6 @@ struct Port {
   RoceTraffic transmitted;
   RoceTraffic received;
   Flows flows;
-  std::map<uint32_t, Drops> drops;  // by canonical reason
   Histogram<kDepthBounds> queue_depth;
   Histogram<kDelayBounds> transit_delay;
 };
@@ -98,6 +76,6 @@ struct Switch {
 using Switches = Folding<packet::Address, Switch>;
 
 // Adds the series of every switch, the most wanted first, since not all may fit.
-void add_series(Switches& switches, Batch& batch);
+void add_series(Switches& switches, DropTable& drops, Batch& batch);
 
 }  // namespace fabricscope::sflow
