@@ -31,8 +31,12 @@ class Printer {
     } else if (printed_ > 0 && other_packets_ > 0) {
       TRY(sys::write_to_stdout(fmt::format("Packets that are not sFlow v5: {}\n", other_packets_)));
     }
+    if (other_bytes_ > 0 && !json_) {
+      TRY(sys::write_to_stdout(fmt::format("Bytes after the last datagram: {}\n", other_bytes_)));
+    }
     TRY(read);
     if (printed_ == 0) {
+      if (other_packets_ == 0) return failure(Cause::malformed, "the capture has no packet");
       return failure(Cause::malformed, "none of its {} packets is sFlow version 5", other_packets_);
     }
     if (damaged_ == 0) return {};
@@ -41,16 +45,28 @@ class Printer {
   }
 
  private:
+  // netcat and socat write one datagram after another.
   Result<void> print_bare(packet::Bytes file) {
     sflow::Datagram datagram(file);
-    if (datagram.header()) return print(datagram, nullptr);
+    if (!datagram.header()) return refusal(file, *datagram.defect());
+    packet::Bytes rest;
+    for (; datagram.header(); datagram = sflow::Datagram(rest)) {
+      TRY(print(datagram, nullptr));
+      rest = datagram.rest();
+    }
+    // No fault: a whole buffer may have been saved.
+    other_bytes_ = rest.size();
+    return {};
+  }
+
+  static Error refusal(packet::Bytes file, sflow::Defect defect) {
     if (file.empty()) return failure(Cause::malformed, "it is empty");
     if (file.size() > 1 && file[0] == 0x1F && file[1] == 0x8B) {
       return failure(Cause::malformed,
                      "it is compressed; try zcat FILE | fabricscope decode sflow -");
     }
     return failure(Cause::malformed, "it is neither pcap nor pcapng, and as a datagram {}",
-                   explain(*datagram.defect()));
+                   explain(defect));
   }
 
   // Switches send to any port that they are told, so it is the header that tells sFlow.
@@ -84,6 +100,7 @@ class Printer {
   bool json_;
   uint64_t printed_ = 0;
   uint64_t other_packets_ = 0;
+  uint64_t other_bytes_ = 0;
   uint64_t damaged_ = 0;
   std::string first_damage_;
 };
@@ -105,7 +122,7 @@ Command decode_sflow_command() {
   const Flags own{
       {.name = "FILE",
        .target = &flags->file,
-       .help = "One datagram's bytes, a pcap or a pcapng; - for standard input",
+       .help = "Datagrams' bytes, a pcap or a pcapng; - for standard input",
        .required = true},
       {"--json", &flags->json, "", "Print JSON"},
   };

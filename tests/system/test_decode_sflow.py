@@ -314,6 +314,13 @@ def test_every_kind_of_capture_gives_the_same_samples(tmp_path):
         assert decode(write(tmp_path, content))["datagrams"] == [expected]
 
 
+def test_datagrams_end_to_end_as_netcat_saves_them_are_all_shown(tmp_path):
+    file = write(tmp_path, b"".join(datagram(drop(), sequence=n) for n in (7, 8, 9)) + b"junk")
+    shown = json.loads(fabricscope("decode", "sflow", file, "--json").stdout)["datagrams"]
+    assert [each["sequence"] for each in shown] == [7, 8, 9]
+    assert fabricscope("decode", "sflow", file).stdout.endswith("after the last datagram: 4\n")
+
+
 def test_it_reads_a_pipe_and_shows_no_control_character():
     payload = datagram(counters(1, port_name(b"\x1b[2J\xff\n")))
     for flags in ([], ["--json"]):
@@ -346,10 +353,11 @@ def test_all_that_is_whole_is_shown_before_the_damage_is_named(tmp_path):
         (b"hello, world", "neither pcap nor pcapng, and as a datagram it is not sFlow version 5"),
         (gzip.compress(pcap([]), mtime=0), "it is compressed"),
         (captured(b"\0\5 NetFlow"), "none of its 1 packets is sFlow version 5"),
+        (pcap([]), "the capture has no packet"),
         (pcap([b"radio"], link_type=105), "packet 1 has link type 105"),
         (bytes.fromhex("0a0d0d0a 04000000 4d3c2b1a"), "the capture is damaged at its start"),
     ],
-    ids=["empty", "text", "gzip", "netflow", "wireless", "pcapng"],
+    ids=["empty", "text", "gzip", "netflow", "no-packet", "wireless", "pcapng"],
 )
 def test_a_file_with_no_sflow_is_refused_with_the_cause(tmp_path, content, complaint):
     done = fabricscope("decode", "sflow", write(tmp_path, content), status=2)

@@ -40,6 +40,7 @@ class Datagram {
   std::optional<Defect> defect() const { return defect_; }  // the first
   uint32_t unknown_samples() const { return unknown_samples_; }
   uint32_t unknown_records() const { return unknown_records_; }
+  packet::Bytes rest() const { return rest_.rest(); }
 
  private:
   bool read_sample(uint32_t tag, Xdr& body);

@@ -16,6 +16,7 @@ class Xdr {
   explicit Xdr(Bytes bytes) : rest_(bytes) {}
 
   explicit operator bool() const { return !failed_; }
+  Bytes rest() const { return rest_; }
 
   Bytes take(size_t size) {
     if (size > rest_.size()) {
