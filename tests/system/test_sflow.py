@@ -216,7 +216,7 @@ def test_notified_drops_are_counted_as_they_come_and_sampled_ones_apart(start):
     collector.leaf.send(*[drop(header(roce()), held_back=total) for total in (10, 10, 25, 24)])
     collector.leaf.send(drop(reason=ACL, ports=(1, 0)), drop(reason=9999, ports=(0, 0)))
     collector.leaf.send(flow(header(roce()), reason=ACL, rate=64, held_back=3))
-    collector.leaf.send(flow(held_back=3), flow(source=2, held_back=2))
+    collector.leaf.send(flow(held_back=5), flow(held_back=4))
     page = collector.page()
     notified = {
         (found.labels.get("switch_port"), found.labels["reason"]): found.value
@@ -231,7 +231,26 @@ def test_notified_drops_are_counted_as_they_come_and_sampled_ones_apart(start):
     assert victim.value == 4 and victim.labels["destination_address"] == "10.1.0.2"
     assert page.by("reason", "fabric_switch_sampled_drops_total") == {"acl": 64}
     assert page.value("fabric_switch_drops_held_back_total") == 25
-    assert page.value("fabric_sflow_samples_held_back_total") == 3 + 2
+    assert page.value("fabric_sflow_samples_held_back_total") == 5 - 3
+
+
+def test_what_was_held_back_before_the_daemon_listened_is_no_rise(start):
+    collector = start()
+    held_back = ("fabric_switch_drops_held_back_total", "fabric_sflow_samples_held_back_total")
+    collector.leaf.send(*names("leaf3"))
+    assert list(map(collector.page().value, held_back)) == [None, 0]
+    collector.leaf.send(drop(held_back=1_000_000), flow(held_back=7_000))
+    assert list(map(collector.page().value, held_back)) == [1_000_000, 0]
+    collector.leaf.send(flow(held_back=7_003), flow(source=2), flow(source=2, held_back=4))
+    assert list(map(collector.page().value, held_back)) == [1_000_000, 3 + 4]
+
+
+def test_a_sample_with_no_rate_counts_once(start):
+    collector = start()
+    collector.leaf.send(flow(header(roce()), rate=0, reason=ACL))
+    page = collector.page()
+    assert page.value("fabric_switch_sampled_drops_total") == 1
+    assert page.value("fabric_switch_flow_bytes_total") == 1000
 
 
 def test_a_drop_is_kept_with_its_place_its_cause_and_its_headers(start):

@@ -13,6 +13,11 @@ Ends ends_of(const packet::Headers& headers) {
   return {headers.ip->source, headers.ip->destination};
 }
 
+// An agent that does not know its rate sends 0. The packet stands for itself at the least.
+uint32_t weight_of(const FlowSample& sample) {
+  return std::max(sample.sampling_rate, 1U);
+}
+
 packet::Headers headers_of(const PacketRecords& records) {
   return records.header ? records.header->decode() : packet::Headers();
 }
@@ -45,25 +50,26 @@ void Ledger::Intake::follow(const Header& header) {
   }
 }
 
-// Every sample repeats its source's running total, so only a rise is news.
-uint32_t Ledger::Intake::newly_held_back(Claims SubAgent::* kind, const DataSource& source,
-                                         uint32_t claimed) {
-  if (claimed == 0 || !is_counted(claimed) || sub_agent_ == nullptr) return 0;
+// Null past a limit.
+Claim* Ledger::Intake::claim_of(Claims SubAgent::* kind, const DataSource& source,
+                                uint32_t first_total) {
+  if (sub_agent_ == nullptr) return nullptr;
   Claims& claims = sub_agent_->*kind;
-  const auto known = claims.find(source);
+  auto known = claims.find(source);
   if (known == claims.end()) {
-    if (!ledger_.source_quota_.admit()) return 0;
-    return claims[source] = claimed;
+    if (!ledger_.source_quota_.admit()) return nullptr;
+    known = claims.emplace(source, Claim{.total = first_total}).first;
   }
-  const uint32_t rise = claimed - known->second;
-  if (rise >= 1U << 31) return 0;  // an older sample's
-  known->second = claimed;
-  return rise;
+  known->second.heard = now_;
+  return &known->second;
 }
 
 void Ledger::Intake::operator()(const FlowSample& sample) {
-  switch_.samples_held_back +=
-      newly_held_back(&SubAgent::samples_held_back, sample.source, sample.held_back);
+  // A port's first sample may come at any time, and what it held back before is no news.
+  if (is_counted(sample.held_back)) {
+    Claim* claim = claim_of(&SubAgent::samples_held_back, sample.source, sample.held_back);
+    if (claim != nullptr) switch_.samples_held_back += claim->rise_to(sample.held_back);
+  }
   const PacketRecords& records = sample.records;
   const packet::Headers headers = headers_of(records);
   Port& input = port(sample.input.if_index());
@@ -77,12 +83,12 @@ void Ledger::Intake::operator()(const FlowSample& sample) {
     (output != nullptr ? *output : port(0)).transit_delay.add(*records.transit_ns / 1e9);
   }
   if (sample.output.format == Interface::kDropped) {
-    drops_at(input, sample.output.value).sampled += sample.sampling_rate;
+    drops_at(input, sample.output.value).sampled += weight_of(sample);
     remember({.origin = drops::Origin::sampled,
               .reason = sample.output.value,
               .switch_port = input.name.label,
               .input_port = input.name.label,
-              .sampling_rate = sample.sampling_rate,
+              .sampling_rate = weight_of(sample),
               .headers = headers},
              records);
   }
@@ -99,7 +105,7 @@ void Ledger::Intake::add_traffic(const FlowSample& sample, const packet::Headers
   here.sampled_here = now_;
   if (!is_roce(headers)) return;
 
-  const uint64_t packets = sample.sampling_rate;
+  const uint64_t packets = weight_of(sample);
   const uint64_t bytes = packets * sample.records.header->frame_length;
   const auto credit = [&](RoceTraffic& traffic) {
     if (&traffic != &here && traffic.sampled_here) return false;
@@ -137,8 +143,10 @@ void Ledger::Intake::operator()(const CounterSample& sample) {
 }
 
 void Ledger::Intake::operator()(const DropNotification& notification) {
-  switch_.drops_held_back +=
-      newly_held_back(&SubAgent::drops_held_back, notification.source, notification.held_back);
+  if (notification.held_back != 0 && is_counted(notification.held_back)) {
+    Claim* claim = claim_of(&SubAgent::drops_held_back, notification.source, 0);
+    if (claim != nullptr) switch_.drops_held_back += claim->rise_to(notification.held_back);
+  }
   const uint32_t input = notification.input.if_index();
   const uint32_t output = notification.output.if_index();
   const Port& place = port(output != 0 ? output : input);

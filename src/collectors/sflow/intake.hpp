@@ -15,7 +15,7 @@ class Ledger::Intake {
 
  private:
   void follow(const Header& header);
-  uint32_t newly_held_back(Claims SubAgent::* kind, const DataSource& source, uint32_t claimed);
+  Claim* claim_of(Claims SubAgent::* kind, const DataSource& source, uint32_t first_total);
   Port& port(uint32_t if_index) { return ledger_.port_at(switch_, if_index, now_); }
   void add_traffic(const FlowSample& sample, const packet::Headers& headers, Port& input,
                    Port* output);

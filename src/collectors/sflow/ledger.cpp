@@ -88,6 +88,8 @@ void Ledger::forget_before(Instant oldest) {
   switches_.for_each([&](const packet::Address* /*agent*/, Switch& each) {
     for (auto& [id, sub_agent] : each.sub_agents) {
       each.lost += sub_agent.sequence.settle();
+      std::erase_if(sub_agent.samples_held_back,
+                    [&](const auto& entry) { return entry.second.heard < oldest; });
       source_quota_.used += sub_agent.drops_held_back.size() + sub_agent.samples_held_back.size();
     }
     // Only to make room: one that came back would have all that it ever held back counted again.

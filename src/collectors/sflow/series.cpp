@@ -24,7 +24,10 @@ void add_switch(Switch& each, bool is_folded, Batch& batch) {
     batch.add(metric("fabric_sflow_out_of_order_datagrams_total"), here, each.out_of_order);
     batch.add(metric("fabric_sflow_restarts_total"), here, each.restarts);
     batch.add(metric("fabric_sflow_samples_held_back_total"), here, each.samples_held_back);
-    batch.add(metric("fabric_switch_drops_held_back_total"), here, each.drops_held_back);
+    // The first brings all since the agent started, which after a 0 would look like a burst.
+    if (const auto [flows, polls, notifications] = each.samples; notifications > 0) {
+      batch.add(metric("fabric_switch_drops_held_back_total"), here, each.drops_held_back);
+    }
     batch.add(metric("fabric_switch_unnamed_ports"), here, unnamed_ports(each));
     batch.add(metric("fabric_switch_info"), {each.name.label, each.name.id, each.name.given}, 1);
   }

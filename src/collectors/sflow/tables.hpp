@@ -48,8 +48,21 @@ struct Port {
   Histogram<kDelayBounds> transit_delay;
 };
 
-// The most that each data source has said it held back since its agent started, where that is any.
-using Claims = std::map<DataSource, uint32_t>;
+// What a data source has held back since its agent started. Every sample repeats it.
+struct Claim {
+  // Takes the total of a sample, and says by how much it has risen.
+  uint32_t rise_to(uint32_t claimed) {
+    const uint32_t rise = claimed - total;
+    if (total != 0 && rise >= 1U << 31) return 0;  // an older sample's
+    total = claimed;
+    return rise;
+  }
+
+  Instant heard;
+  uint32_t total = 0;
+};
+
+using Claims = std::map<DataSource, Claim>;
 
 // A switch has one, or one for each line card or bridge. Each numbers its own datagrams.
 struct SubAgent {
