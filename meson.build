@@ -30,8 +30,12 @@ add_project_link_arguments(
   language: 'cpp',
 )
 program_link_args = static ? ['-static-pie'] : ['-pie']
-# Fewer resident pages: relocations are packed, and code that seldom runs is kept apart.
-compact = ['-fuse-ld=lld', '-Wl,--pack-dyn-relocs=relr,-z,keep-text-section-prefix']
+# Fewer resident pages: relocations are packed, and code that seldom runs is kept apart. Addresses
+# and file offsets agree to 64 KiB, or the window that a fault maps would straddle cached folios.
+compact = [
+  '-fuse-ld=lld',
+  '-Wl,--pack-dyn-relocs=relr,-z,keep-text-section-prefix,-z,max-page-size=65536',
+]
 if static and cpp.has_header_symbol('elf.h', 'DT_RELR') and cpp.has_multi_link_arguments(compact)
   program_link_args += compact
 endif

@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from cluster import Cluster
 from fabric import as_csv, rail_fabric
-from harness import fabricscope, make_node, one_pass
+from harness import BINARY, fabricscope, make_node, one_pass
 from sidecar import Rails, Sidecar, page_of
 
 TARGET_MIB = 8
@@ -40,7 +39,10 @@ def cpu_seconds(pid: int) -> float:
 def measure(cluster: Cluster, flags: list[str], fabric_map: Path, hours: int) -> bool:
     """Print the rest of a row, and return whether it meets the targets."""
     cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "gpu20"}})
-    with Sidecar("--node-name=gpu20", f"--map={fabric_map}", *flags, *PACE) as sidecar:
+    # A file that was just written, as by an image's pull, is mapped in the largest pieces.
+    program = Path(shutil.copy(BINARY, fabric_map.with_suffix(".program")))
+    flags = ["--node-name=gpu20", f"--map={fabric_map}", *flags, *PACE]
+    with Sidecar(*flags, program=program) as sidecar:
         pid = sidecar.process.pid
         sidecar.wait_for_log("scale-out: the labels are right")
 
@@ -48,18 +50,15 @@ def measure(cluster: Cluster, flags: list[str], fabric_map: Path, hours: int) ->
             return [cpu_seconds(pid), *(cluster.requests("nodes", v) for v in ("GET", "PATCH"))]
 
         before = totals()
-        resident = []
         for _ in range(hours * REFRESHES_IN_AN_HOUR):
             if fabric_map.exists():
                 os.replace(shutil.copy(fabric_map, fabric_map.with_suffix(".new")), fabric_map)
-            for _ in range(SECONDS_IN_AN_HOUR // REFRESHES_IN_AN_HOUR):
-                time.sleep(1)
-                resident.append(mebibytes(pid, "VmRSS"))
+            time.sleep(SECONDS_IN_AN_HOUR / REFRESHES_IN_AN_HOUR)
         cpu, reads, writes = ((now - then) / hours for now, then in zip(totals(), before))
-        usual, peak = statistics.median(resident), mebibytes(pid, "VmHWM")
+        own, peak = mebibytes(pid, "RssAnon"), mebibytes(pid, "VmHWM")
         assert reads > 0 and "warning" not in sidecar.log(), sidecar.log()
     cluster.call("DELETE", "/api/v1/nodes/gpu20")
-    print(f" {writes:.0f} | {reads:.0f} | {cpu:.2f} | {usual:.1f} | {peak:.2f} |")
+    print(f" {writes:.0f} | {reads:.0f} | {cpu:.2f} | {own:.1f} | {peak:.2f} |")
     return writes == 0 and peak < TARGET_MIB
 
 
@@ -82,7 +81,7 @@ def main() -> int:
         flags = [f"--kubernetes-server={cluster.url}", f"--kubernetes-credentials={account}"]
         flags += [f"--url={rails.url}"]
 
-        print("| evidence | writes | reads | CPU s | resident MiB | peak MiB |")
+        print("| evidence | writes | reads | CPU s | own MiB | peak MiB |")
         print("|---|---|---|---|---|---|")
         is_met = True
         for name, fabric_map in [

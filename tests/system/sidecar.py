@@ -31,10 +31,10 @@ def write_map(path: Path, **hosts: Mapping[str, str]) -> Path:
 
 
 class Sidecar:
-    def __init__(self, *flags: object) -> None:
+    def __init__(self, *flags: object, program: Path = BINARY) -> None:
         self._log = tempfile.NamedTemporaryFile()
         self.process = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", str(BINARY), "label", *map(str, flags)],
+            ["setpriv", "--pdeathsig", "KILL", str(program), "label", *map(str, flags)],
             stdout=self._log,
             stderr=self._log,
         )
