@@ -72,8 +72,9 @@ Result<void> add_matcher(std::string_view pair, std::string& matchers) {
   }
   std::string_view value = pair.substr(equals + 1);
   // As PromQL has it.
-  if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
+  if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) {
     value = value.substr(1, value.size() - 2);
+  }
   matchers += fmt::format("{}={},", name, prometheus_client::quote(value));
   return {};
 }
@@ -95,7 +96,7 @@ Result<void> import_map(const ImportFlags& flags) {
   if (looks_like_map(*bytes)) {
     const Map map = TRY(decode_map(*bytes).within(source));
     if (map.seats.empty()) return failure(Cause::malformed, "{}: has no host", source);
-    return update(flags, [&](const Map&) { return map; });
+    return update(flags, [&](const Map&) { return Result<Map>(map); });
   }
   cabling::Cabling cabling = TRY(cabling::read_cabling(std::exchange(*bytes, {})).within(source));
   return update(flags, std::move(cabling), source);

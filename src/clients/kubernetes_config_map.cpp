@@ -61,8 +61,9 @@ Result<std::string> ConfigMapEntry::read() {
     // `kubectl create configmap` puts a file there if it is text.
     const std::string text = object.value("data", Json::object()).value(key_, "");
     if (!text.empty()) return text;
-    if (auto bytes = from_base64(object.value("binaryData", Json::object()).value(key_, "")))
+    if (auto bytes = from_base64(object.value("binaryData", Json::object()).value(key_, ""))) {
       return *bytes;
+    }
   } catch (const Json::exception&) {
     version_.reset();
   }

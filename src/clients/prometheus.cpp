@@ -78,7 +78,8 @@ Result<void> for_each_sample(const Server& server, std::string_view expression,
   Reply reply(each);
   size_t received = 0;
   const auto receive = [&](std::string_view bytes) -> Result<void> {
-    if ((received += bytes.size()) <= kMaxReplyBytes) return reply.feed(bytes);
+    received += bytes.size();
+    if (received <= kMaxReplyBytes) return reply.feed(bytes);
     return failure(Cause::limit, "the reply is over {} bytes", kMaxReplyBytes);
   };
   const Result<void> outcome = http::exchange(url, server.credentials, request, {receive, refusal});

@@ -77,8 +77,9 @@ Result<size_t> Reply::take_token(std::string_view text) {
     case '"': break;
     default:
       // VictoriaMetrics says so when some of its storage did not answer.
-      if (first == 't' && depth_ == kTop && open_[kTop].key == "isPartial")
+      if (first == 't' && depth_ == kTop && open_[kTop].key == "isPartial") {
         complaint_ = "isPartial";
+      }
       return 1;
   }
   size_t end = 1;

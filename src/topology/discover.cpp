@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
+#include <unordered_set>
 
 #include "fabricscope/text.hpp"
 #include "formats/cabling/builder.hpp"
@@ -59,7 +59,7 @@ class Survey {
     if (sample.label("role") == "switch") {
       reporter_of_.emplace(node, reporters_.size());
       reporters_.push_back({std::string(name.empty() ? node : name), std::string(id)});
-      if (!id.empty()) reporting_ids_.emplace(bare_id(id), 0);
+      if (!id.empty()) reporting_ids_.insert(bare_id(id));
       return;
     }
     const auto host = static_cast<uint32_t>(hosts_.size());
@@ -137,13 +137,14 @@ class Survey {
 
     Neighbor& neighbor = neighbors_[std::string(key)];
     const std::string bare = bare_id(id);
-    if (reporting_ids_.contains(bare) || reporter_of_.contains(name)) {
-      neighbor.as_switch = fabric_.a_switch(switch_name_in(name), id);
-    } else if (const auto host = host_ids_.find(bare); host != host_ids_.end()) {
-      neighbor.as_host = host->second;
-    } else if (const auto named = host_names_.find(name)) {
-      neighbor.as_host = *named;
-    } else if (sample.label("kind") == "switch" && !key.empty()) {
+    const bool is_reporter = reporting_ids_.contains(bare) || reporter_of_.contains(name);
+    if (!is_reporter) {
+      const auto host = host_ids_.find(bare);
+      neighbor.as_host =
+          host != host_ids_.end() ? host->second : host_names_.find(name).value_or(kNone);
+    }
+    if (is_reporter ||
+        (neighbor.as_host == kNone && sample.label("kind") == "switch" && !key.empty())) {
       neighbor.as_switch = fabric_.a_switch(switch_name_in(name), id);
     }
     return neighbor;
@@ -226,7 +227,7 @@ class Survey {
   Builder fabric_;
   std::vector<Switch> reporters_;  // until the end, a link that a switch reports starts at one
   ByText<uint32_t> reporter_of_;   // by node
-  ByText<uint32_t> reporting_ids_;
+  std::unordered_set<std::string> reporting_ids_;
   std::vector<std::string> hosts_;
   ByText<uint32_t> host_ids_;
   NameIndex host_names_;

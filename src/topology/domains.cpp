@@ -212,8 +212,9 @@ class Resolver {
     for (Unit& domain : tier.domains) {
       if (!domain.switches.empty()) domain.namesakes = domain.switches;
       if (domain.name.empty()) domain.name = new_name(level, domain.namesakes);
-      for (const uint32_t host : domain.hosts)
+      for (const uint32_t host : domain.hosts) {
         map_.seats[host].placement.*level.domain = domain.name;
+      }
       for (const uint32_t at : domain.switches) is_below_[at] = true;
     }
     std::ranges::sort(tier.domains, [](const Unit& a, const Unit& b) {

@@ -58,8 +58,10 @@ void add_hosts(const Map& map, std::string& text) {
 // With the keys that `topology import` reads.
 void add_links(const cabling::Cabling& cabling, std::string& text) {
   std::vector<std::pair<std::string, std::string>> switches;
-  for (const auto& [name, id, is_surveyed] : cabling.switches)
+  switches.reserve(cabling.switches.size());
+  for (const auto& [name, id, is_surveyed] : cabling.switches) {
     switches.emplace_back(quote(name), or_null(id));
+  }
   Section links(text, "links", "[]");
   for (const auto& [at, host, port, host_port, network] : cabling.host_links) {
     links.add(
@@ -118,8 +120,9 @@ std::vector<size_t> heights_of(const cabling::Cabling& cabling) {
 // Parallel cables are one edge, which starts at the upper end.
 void add_dot_edges(const cabling::Cabling& cabling, std::string& text) {
   std::set<std::array<std::string_view, 3>> odd;
-  for (const cabling::Oddity& each : cabling.oddities)
+  for (const cabling::Oddity& each : cabling.oddities) {
     odd.insert({each.node, each.port, each.peer});
+  }
   struct Edge {
     size_t cables = 0;
     bool is_odd = false;

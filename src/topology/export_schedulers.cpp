@@ -58,8 +58,9 @@ std::vector<Branch> roots_of(const Map& map, const std::vector<Branch>& cores) {
   for (const Branch& core : cores) joined[islands.of(numbers[core.name])].push_back(core.name);
   std::vector<Branch> roots;
   for (auto& [first, members] : joined) {
-    if (members.size() > 1)
+    if (members.size() > 1) {
       roots.push_back({fmt::format("fabric-{}", roots.size() + 1), std::move(members)});
+    }
   }
   return roots;
 }
@@ -75,8 +76,9 @@ Tiers tiers_of(const Map& map, Export& result, std::string (*spell)(const std::s
   }
   std::ranges::sort(seats, [](const auto& a, const auto& b) {
     for (const Level& level : {kCore, kSpine, kLeaf}) {
-      if (const int sign = compare_names(a.first->*level.domain, b.first->*level.domain))
+      if (const int sign = compare_names(a.first->*level.domain, b.first->*level.domain)) {
         return sign < 0;
+      }
     }
     return compare_names(a.second, b.second) < 0;
   });
@@ -108,8 +110,10 @@ std::vector<uint64_t> block_sizes_of(const Tiers& tiers) {
   std::vector<uint64_t> sizes{size_of(std::ranges::min(tiers[0], {}, size_of))};
   for (const std::vector<Branch>& tier : {tiers[1], tiers[2]}) {
     const auto [least, most] = std::ranges::minmax(tier, {}, size_of);
-    if (tier.size() == 1 || size_of(least) != size_of(most) || !std::has_single_bit(size_of(most)))
+    if (tier.size() == 1 || size_of(least) != size_of(most) ||
+        !std::has_single_bit(size_of(most))) {
       break;
+    }
     if (size_of(most) > 1) sizes.push_back(sizes.back() * size_of(most));
   }
   return sizes;
@@ -167,8 +171,9 @@ std::string to_kueue(const std::vector<std::string>& labels) {
   std::string text =
       "apiVersion: kueue.x-k8s.io/v1beta2\nkind: Topology\nmetadata:\n  name: fabricscope\nspec:\n "
       " levels:\n";
-  for (const std::string& label : labels)
+  for (const std::string& label : labels) {
     text += fmt::format("    - nodeLabel: {}\n", json_text::quote(label));
+  }
   return text + "    - nodeLabel: \"kubernetes.io/hostname\"\n";
 }
 

@@ -82,8 +82,9 @@ Result<std::vector<uint32_t>> indices_in(const Json& steps, size_t count) {
   uint64_t index = 0;
   for (const Json& step : steps) {
     index += static_cast<uint64_t>(step.get<int64_t>());
-    if (index >= count)
+    if (index >= count) {
       return failure(Cause::malformed, "refers to something that is not above it");
+    }
     indices.push_back(static_cast<uint32_t>(index));
   }
   return indices;

@@ -35,8 +35,9 @@ class Splitter {
   Result<void> end_line() {
     ++number_;
     if (const std::string_view line = trim(line_); !line.empty()) {
-      if (const auto taken = each_(line); !taken)
+      if (const auto taken = each_(line); !taken) {
         return taken.within(fmt::format("line {}", number_));
+      }
     }
     line_.clear();
     return {};

@@ -25,8 +25,9 @@ constexpr size_t kMaxPerLine = 256;
 template <class T>
 void for_each_run(const std::vector<T>& items, auto alike, auto each) {
   for (size_t first = 0, end = 0; first < items.size(); first = end) {
-    while (end < items.size() && end - first < kMaxPerLine && alike(items[first], items[end]))
+    while (end < items.size() && end - first < kMaxPerLine && alike(items[first], items[end])) {
       ++end;
+    }
     each(first, end - first);
   }
 }

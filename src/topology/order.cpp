@@ -39,8 +39,9 @@ Indices rearrange(std::vector<T>& items, const Indices& order) {
 // By switch first, without touching the links, so that the rest works on a few at a time.
 void sort_links(std::vector<Link>& links, size_t switch_count) {
   std::vector<Indices> by_switch(switch_count);
-  for (uint32_t index = 0; index < links.size(); ++index)
+  for (uint32_t index = 0; index < links.size(); ++index) {
     by_switch[links[index].at].push_back(index);
+  }
   std::vector<Link> sorted;
   sorted.reserve(links.size());
   for (Indices& indices : by_switch) {
@@ -52,8 +53,9 @@ void sort_links(std::vector<Link>& links, size_t switch_count) {
       return a.peer != b.peer ? a.peer < b.peer : compare_names(a.peer_port, b.peer_port) < 0;
     });
     for (const uint32_t index : indices) {
-      if (sorted.empty() || sorted.back() != links[index])
+      if (sorted.empty() || sorted.back() != links[index]) {
         sorted.push_back(std::move(links[index]));
+      }
     }
   }
   links = std::move(sorted);

@@ -57,8 +57,9 @@ Result<Map> update_once(const std::string& path, ConfigMapEntry* entry, const Ne
 
   const std::string encoded = encode_map(map);
   if (entry != nullptr) {
-    if (const std::string bytes = fitted(map, encoded); bytes != in_cluster)
+    if (const std::string bytes = fitted(map, encoded); bytes != in_cluster) {
       TRY(entry->write(bytes));
+    }
   }
   if (!path.empty() && encoded != in_file) TRY(write_map(path, encoded));
   return map;
@@ -92,8 +93,9 @@ Result<Map> Store::read() const {
   if (config_map.empty()) return read_map(path);
   return with_retries(*this, [](ConfigMapEntry& entry) -> Result<Map> {
     const std::string bytes = TRY(entry.read());
-    if (bytes.empty())
+    if (bytes.empty()) {
       return failure(Cause::missing, "there is no {} with the key {}", entry.title(), kKey);
+    }
     return decode_map(bytes).within(entry.title());
   });
 }

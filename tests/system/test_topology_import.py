@@ -125,7 +125,8 @@ FAULTS = {
     + "gpu01,rail0,leaf3,swp9,\n",
     'line 10: the network "stroage"': CSV.replace("storage", "stroage"),
     "has no named host on a switch": "switch,peer_switch\nleaf1,spine1\n",
-    "line 2: the switch is missing": "links:\n  - host: gpu01\n",
+    "line 3: the switch is missing": "host,switch\ngpu1,leaf1\ngpu2,\n",
+    "line 2: a link needs the key `switch`": "links:\n  - host: gpu01\n",
     "line 7: found unexpected end of stream; is the file cut off?": FILES["links.yaml"][:160],
     "YAML is indented with spaces": "links:\n\t- {host: a, switch: b}\n",
     "its aliases make it too large": "a0: &a0 [x]\n"
@@ -183,6 +184,11 @@ def test_a_host_on_a_spine_splits_nothing_above_the_leaves(saved):
     found = topology("import", saved(CSV + "ufm,ib0,spine1,swp9,\n"))
     assert groups(found, "spine") == [["gpu01", "gpu02", "gpu03", "ufm"], ["gpu04"]]
     assert len(groups(found, "core")) == 1
+
+
+def test_a_spine_in_the_hosts_column_is_a_switch(saved):
+    found = topology("import", saved("node,switch\na,l1\nb,l2\nSpine-1,l1\nSpine-1,l2\n"))
+    assert (groups(found), groups(found, "spine")) == ([["a"], ["b"]], [["a", "b"]])
 
 
 def test_the_storage_network_has_domains_of_its_own():

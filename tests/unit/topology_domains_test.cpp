@@ -68,10 +68,12 @@ struct Fabric {
     while (hosts.size() < size) hosts.insert(fmt::format("gpu{}-{}", below(100), group));
     for (size_t rail = 0; rail < rails; ++rail) {
       const std::string leaf = fmt::format("leaf{}-{}", rail, group);
-      for (const std::string& host : hosts)
+      for (const std::string& host : hosts) {
         cables.push_back({host, fmt::format("rail{}", rail), leaf});
-      for (size_t i = 0; i < 3; ++i)
+      }
+      for (size_t i = 0; i < 3; ++i) {
         uplinks.push_back({leaf, fmt::format("up{}", i), fmt::format("spine{}-{}", pod, i)});
+      }
     }
     return hosts;
   }
@@ -141,15 +143,17 @@ struct Fabric {
 
 Placements placements_of(const Map& map) {
   Placements placements;
-  for (size_t host = 0; host < map.seats.size(); ++host)
+  for (size_t host = 0; host < map.seats.size(); ++host) {
     placements[map.cabling.hosts[host]] = map.seats[host].placement;
+  }
   return placements;
 }
 
 Partition partition_of(const Map& map, const Level& level) {
   std::map<std::string, std::set<std::string>> members;
-  for (const auto& [host, placement] : placements_of(map))
+  for (const auto& [host, placement] : placements_of(map)) {
     members[placement.*level.domain].insert(host);
+  }
   Partition partition;
   for (const auto& [name, hosts] : members) partition.insert(hosts);
   return partition;
@@ -161,17 +165,20 @@ std::string flaw_in(const Map& map) {
   if (placements.size() != map.seats.size()) return "a host comes twice";
   std::map<std::string, std::string> meanings;
   for (const auto& [host, at] : placements) {
-    if (at.leaf.empty() != at.spine.empty() || at.leaf.empty() != at.core.empty())
+    if (at.leaf.empty() != at.spine.empty() || at.leaf.empty() != at.core.empty()) {
       return host + " lacks a level";
+    }
     for (const auto& [name, meaning] :
          {std::pair(at.leaf, "leaf in " + at.spine), std::pair(at.spine, "spine in " + at.core),
           std::pair(at.core, std::string("core")),
           std::pair(at.storage_leaf, std::string("storage"))}) {
       if (name.empty()) continue;
-      if (!is_domain_name(name) || placements.contains(name))
+      if (!is_domain_name(name) || placements.contains(name)) {
         return name + " is no name for a domain";
-      if (meanings.emplace(name, meaning).first->second != meaning)
+      }
+      if (meanings.emplace(name, meaning).first->second != meaning) {
         return name + " means two things";
+      }
     }
   }
   return "";
@@ -263,8 +270,9 @@ TEST_CASE("domains: however the cables are mixed, the map is a strict tree that 
       fabric.cables.resize(fabric.cables.size() - fabric.below(fabric.cables.size()) / 3);
       fabric.uplinks.resize(fabric.below(fabric.uplinks.size() + 1));
       // A host takes the name of a domain.
-      if (!map.domains.empty())
+      if (!map.domains.empty()) {
         fabric.any(fabric.cables).lower = map.domains[fabric.below(map.domains.size())].name;
+      }
       map = fabric.resolved(map, {kToday.now + day * 13h, 24h});
       REQUIRE(flaw_in(map) == "");
       REQUIRE(*decode_map(encode_map(map)) == map);
@@ -279,8 +287,9 @@ TEST_CASE(
     Fabric fabric(seed, 3, 1);
     const Map before = fabric.resolved();
     for (const Cable& cable : fabric.uplinks) {
-      for (const std::string& name : {cable.lower, cable.upper})
+      for (const std::string& name : {cable.lower, cable.upper}) {
         fabric.aliases[name] = "new-" + name;
+      }
     }
     const Cable mover = fabric.any(fabric.cables);
     const std::string mate = fabric.any_elsewhere(mover).lower;

@@ -32,22 +32,28 @@ Result<Cabling> read_links(const Items& links) {
   std::vector<std::string_view> keys;
   std::vector<std::optional<Field>> fields;
   for (const Value* link : links) {
-    if (link->kind != Kind::map)
+    if (link->kind != Kind::map) {
       return fault(link->line, "expected a link such as {{host: gpu1, switch: leaf1}}");
+    }
     if (!std::ranges::equal(keys, link->items, {}, {}, &Value::key)) {
       keys.clear();
       for (const Value& item : link->items) keys.push_back(item.key);
       fields = fields_of(keys);
+      if (std::ranges::count(fields, kSwitch) == 0) {
+        return fault(link->line, "a link needs the key `switch`, and `host` or `peer_switch`");
+      }
     }
     Row& row = rows.emplace_back(Row{link->line});
     for (size_t index = 0; index < keys.size(); ++index) {
       const Value& item = link->items[index];
       const std::optional<Field> field = fields[index];
       if (!field) continue;
-      if (!item.items.empty())
+      if (!item.items.empty()) {
         return fault(item.line, "{} takes text, such as gpu[1-4]", shown(item.key));
-      if (!row.fields[*field].empty())
+      }
+      if (!row.fields[*field].empty()) {
         return fault(item.line, "{} says again what another key has", shown(item.key));
+      }
       row.fields[*field] = item.text;
     }
   }
@@ -156,8 +162,9 @@ Result<Cabling> read_slurm_yaml(Items topologies) {
       const uint32_t host = all.host(one.hosts[link.peer]);
       if (host >= known) all.cabling.host_links.push_back({place(link.at), host});
     }
-    for (const Link& link : one.switch_links)
+    for (const Link& link : one.switch_links) {
       all.cabling.switch_links.push_back({place(link.at), place(link.peer)});
+    }
   }
   if (!all.cabling.hosts.empty()) return std::move(all.cabling);
   return fault(topologies[0]->line, "no topology has a tree or blocks with nodes");

@@ -39,12 +39,19 @@ std::optional<Field> field_named(const std::string& word) {
 // Nothing for a network that has no domains.
 Result<std::optional<Network>> network_of(const Row& row) {
   const std::string word = letters_of(row.fields[kNetwork]);
-  if (word.empty() || word == "scaleout" || word == "compute")
+  if (word.empty() || word == "scaleout" || word == "compute") {
     return std::optional(Network::scale_out);
+  }
   if (word == "storage") return std::optional(Network::storage);
   if (word == "other" || word == "management" || word == "mgmt") return std::optional<Network>();
   return fault(row.line, "the network {} is not scale-out, storage or other",
                shown(row.fields[kNetwork]));
+}
+
+// Such as spine-2. Taken for a host, it would tie all its leaves into one domain.
+bool is_called_spine(std::string_view name) {
+  return starts_in_any_case(name, "spine") &&
+         name.find_first_not_of("0123456789-_", 5) == name.npos;
 }
 
 class Wiring {
@@ -56,12 +63,16 @@ class Wiring {
     if (std::any_of(fields.begin() + kHostPort, fields.end(), is_too_long)) {
       return fault(row.line, "a field is over {} bytes", kMaxNameBytes);
     }
-    if (fields[kSwitch].empty())
+    if (fields[kSwitch].empty()) {
       return fault(row.line, "the switch is missing; is the file cut off?");
+    }
     if (!TRY(network_of(row))) return {};
-    for (const auto& [name, id] : {std::pair(fields[kSwitch], fields[kSwitchId]),
-                                   std::pair(fields[kUpper], fields[kUpperId]),
-                                   std::pair(fields[kTop], std::string_view())}) {
+    const bool is_new_spine = is_called_spine(fields[kHost]) && fields[kSwitchId].empty();
+    const std::string_view spine = is_new_spine ? fields[kHost] : "";
+    for (const auto& [name, id] :
+         {std::pair(fields[kSwitch], fields[kSwitchId]),
+          std::pair(fields[kUpper], fields[kUpperId]), std::pair(fields[kTop], std::string_view()),
+          std::pair(spine, std::string_view())}) {
       if (name.empty()) continue;
       const size_t known = built_.cabling.switches.size();
       if (built_.a_switch(name, id) == known) switch_names_.add(name, static_cast<uint32_t>(known));
@@ -89,8 +100,9 @@ class Wiring {
   Result<Cabling> finish() && {
     TRY(check_plugs());
     // A list of hosts' links alone does not say that the leaves have no uplinks.
-    for (Switch& each : built_.cabling.switches)
+    for (Switch& each : built_.cabling.switches) {
       each.is_surveyed = !built_.cabling.switch_links.empty();
+    }
     return std::move(built_.cabling);
   }
 
@@ -136,8 +148,9 @@ class Wiring {
   }
 
   Result<void> add_trunk(size_t line, const End& lower, const End& upper) {
-    if (lower.machine == upper.machine)
+    if (lower.machine == upper.machine) {
       return fault(line, "{} is at both ends", shown(name_of(lower)));
+    }
     plug(line, lower, upper);
     plug(line, upper, lower);
     built_.cabling.switch_links.push_back(
@@ -153,8 +166,9 @@ class Wiring {
   }
 
   uint32_t number_of(std::string_view port) {
-    if (const auto known = port_numbers_.find(port); known != port_numbers_.end())
+    if (const auto known = port_numbers_.find(port); known != port_numbers_.end()) {
       return known->second;
+    }
     const auto [entry, is_new] = port_numbers_.emplace(lower_case(port), ports_.size());
     if (is_new) ports_.emplace_back(port);
     return port_numbers_.emplace(port, entry->second).first->second;
@@ -167,7 +181,7 @@ class Wiring {
     const auto first = std::ranges::adjacent_find(plugs_, [](const Plug& a, const Plug& b) {
       const bool is_same_port = a.far_port == b.far_port || a.far_port == 0 || b.far_port == 0;
       return a.socket == b.socket &&
-             !(a.far == b.far && a.is_far_a_host == b.is_far_a_host && is_same_port);
+             (a.far != b.far || a.is_far_a_host != b.is_far_a_host || !is_same_port);
     });
     if (first == plugs_.end()) return {};
     const End near{static_cast<uint32_t>(first->socket >> 33), ports_[first->socket & UINT32_MAX],

@@ -71,8 +71,9 @@ Result<Cabling> tree_of(const std::vector<Entry>& entries) {
     built.cabling.switches[at].is_surveyed = true;
     for (const std::string& name : TRY(expand(entry, entry.children, built.cabling))) {
       const auto child = built.find_switch(name);
-      if (!child)
+      if (!child) {
         return fault(entry.line, "switch {} is not defined; is the file cut off?", shown(name));
+      }
       built.cabling.switch_links.push_back({at, *child});
     }
     for (const std::string& name : TRY(expand(entry, entry.nodes, built.cabling))) {
@@ -118,8 +119,9 @@ Result<Cabling> blocks_of(const SlurmTopology& topology) {
 
   // A job may span any blocks, so one switch tops them all.
   std::vector<uint64_t> spans = TRY(spans_of(topology));
-  if (spans.size() > 1 && spans.back() < blocks.size())
+  if (spans.size() > 1 && spans.back() < blocks.size()) {
     spans.push_back(std::bit_ceil(blocks.size()));
+  }
   for (size_t level = 1, first_below = 0; level < spans.size(); ++level) {
     const size_t first = cabling.switches.size();
     for (size_t block = 0; block < blocks.size(); block += spans[level - 1]) {
@@ -148,8 +150,9 @@ Result<void> add_statement(size_t line, std::string_view text, bool is_unended,
   while (!text.empty()) {
     const size_t equals = text.find('=');
     const std::string key = lower_case(trim(text.substr(0, equals)));
-    if (key.starts_with("include"))
+    if (key.starts_with("include")) {
       return fault(line, "put the included file's lines in its place");
+    }
     if (equals == text.npos) return fault(line, "{} is not KEY=VALUE", shown(text));
     TRY(check_key(line, key));
     text.remove_prefix(equals + 1);
@@ -174,8 +177,9 @@ Result<void> add_statement(size_t line, std::string_view text, bool is_unended,
   }
   if (values.contains("aggregatedblock")) return {};
   const bool is_block = values.contains("blockname");
-  if (is_block == values.contains("switchname"))
+  if (is_block == values.contains("switchname")) {
     return fault(line, "expected one SwitchName or BlockName");
+  }
   const Entry entry{line, values[is_block ? "blockname" : "switchname"], values["nodes"],
                     values["switches"]};
   if (entry.name.find_first_of(kGaps) != entry.name.npos) {
@@ -206,8 +210,9 @@ bool is_slurm(Lines lines) {
     // In a ConfigMap.
     if (text.ends_with(": |") || text.ends_with(": |-")) return false;
     for (const std::string_view key : {"switchname", "blockname", "ringname"}) {
-      if (starts_in_any_case(text, key) && trim(text.substr(key.size())).starts_with('='))
+      if (starts_in_any_case(text, key) && trim(text.substr(key.size())).starts_with('=')) {
         return true;
+      }
     }
   }
   return false;
@@ -224,8 +229,9 @@ Result<Cabling> read_slurm(Lines lines) {
       goes_on = statement.ends_with('\\');
       if (goes_on) statement.pop_back();
     }
-    if (!statement.empty())
+    if (!statement.empty()) {
       TRY(add_statement(number, statement, !lines[next - 1].is_ended, topology));
+    }
   }
   return cabling_of(topology);
 }

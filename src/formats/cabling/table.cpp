@@ -81,11 +81,12 @@ std::optional<Header> header_in(Lines lines, size_t index) {
     CellReader reader(lines.subspan(index, 1), separator);
     const auto cells = reader.take();
     if (!cells) continue;
-    const Header header{index, separator, fields_of(*cells)};
+    Header header{index, separator, fields_of(*cells)};
     if (!header.has(kSwitch) || !(header.has(kHost) || header.has(kUpper))) continue;
     // Between spaces, these words may as well be a title's.
-    if (separator != ' ' || std::ranges::count(header.fields, std::optional<Field>()) == 0)
+    if (separator != ' ' || std::ranges::count(header.fields, std::optional<Field>()) == 0) {
       return header;
+    }
   }
   return std::nullopt;
 }

@@ -118,8 +118,9 @@ Error explain(const yaml_parser_t& parser, std::string_view text) {
                               : parser.problem_mark.line + 1;
   const size_t number = std::min(found_on, lines.size());
   std::string_view cure = number == lines.size() ? "; is the file cut off?" : "";
-  if (number > 0 && lines[number - 1].text.starts_with('\t'))
+  if (number > 0 && lines[number - 1].text.starts_with('\t')) {
     cure = "; YAML is indented with spaces";
+  }
   return fault(number, "{}{}", parser.problem == nullptr ? "out of memory" : parser.problem, cure);
 }
 
