@@ -32,11 +32,14 @@ Result<void> pass(const char* sysfs, Batch& batch) {
 }  // namespace
 }  // namespace fabricscope::neighbors
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   fabricscope::Batch batch;
   if (count != 2 || !fabricscope::neighbors::pass(arguments[1], batch)) return 2;
   for (const auto& sample : batch.samples()) {
     fmt::print("{}{{{}}} {}\n", sample.metric->name, batch.labels(sample), sample.value.real());
   }
   for (const auto& problem : batch.problems()) fmt::print("# {}\n", problem.message);
+  return 0;
+} catch (...) {
+  return 1;
 }
