@@ -30,7 +30,7 @@ class Result(NamedTuple):
     peak_mebibytes: float
 
 
-def write_datagrams(file: Path) -> None:
+def write_datagrams(file: Path, dropped: bool = False) -> None:
     """A fabric in which each port has a host that writes to a few others, in no order."""
     chance = random.Random(6343)
 
@@ -39,6 +39,8 @@ def write_datagrams(file: Path) -> None:
         ends = f"10.{switch}.0.{port}", f"10.{(switch + peer) % SWITCHES}.0.{port}"
         frame = wire.roce(*ends, wire.bth(wire.WRITE_ONLY, port, rest=bytes(74)))
         ports = port, 1 + chance.randrange(PORTS)
+        if dropped:
+            return wire.drop(wire.header(frame, 4174), ports=(port, peer))
         return wire.flow(wire.header(frame, 4174), rate=16384, ports=ports)
 
     def datagram(switch: int, *samples: bytes) -> bytes:
@@ -86,8 +88,10 @@ class Bench:
         self.file = folder / "datagrams"
         write_datagrams(self.file)
 
-    def in_memory(self) -> float:
-        return float(subprocess.check_output([LOAD, self.file, "2"]))
+    def in_memory(self, dropped: bool = False) -> float:
+        file = self.folder / "in-memory"
+        write_datagrams(file, dropped)
+        return float(subprocess.check_output([LOAD, file, "2"]))
 
     def measure(self, pid: int, port: int, meanwhile: Callable[[], object]) -> tuple[Result, int]:
         """Also returns how many samples were sent."""
@@ -164,6 +168,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.seconds, options.rate)
         print(f"From memory: {bench.in_memory() / 1e6:.1f} million samples a CPU second.")
+        print(f"As drop notifications: {bench.in_memory(dropped=True) / 1e6:.1f} million.")
         results = {"fabricscope": bench.ours()}
         results |= {"sfcapd": bench.peer(bench.sfcapd), "sfacctd": bench.peer(bench.sfacctd)}
     print("| collector | datagrams a second | lost | CPU ns a sample | ratio | peak MiB |")
