@@ -1,4 +1,4 @@
-"""A real API server and etcd on the loopback, with no kubelet and no controllers."""
+"""A real API server and etcd on the loopback, with no kubelet, and no controllers until asked."""
 
 import json
 import re
@@ -14,18 +14,27 @@ from harness import REPOSITORY
 from lab import free_port, wait_until
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
+# Where Pods look for the API server: the first address for Services, on the lab's own network.
+SERVICE_ADDRESS = "10.0.2.97"
+_SERVICE_RANGE = "10.0.2.96/28"
+
+
+def programs() -> Path:
+    """The folder with etcd, Kubernetes and Helm, installed on first use."""
+    return Path(subprocess.check_output([REPOSITORY / "tests/cluster/install"], text=True).strip())
 
 
 class Cluster:
     def __init__(self, folder: Path) -> None:
-        install = [REPOSITORY / "tests/cluster/install"]
-        self._programs = Path(subprocess.check_output(install, text=True).strip())
+        self._programs = programs()
         self._folder = folder
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._port = free_port()
         self._etcd = f"http://127.0.0.1:{free_port()}"
         self.url = f"https://127.0.0.1:{self._port}"
-        make_certificate(folder)
+        self.authority = folder / "ca.crt"
+        make_certificate(folder, f"127.0.0.1,IP:{SERVICE_ADDRESS}")
+        (folder / "kubeconfig").write_text(self.kubeconfig(self.url))
         subprocess.run(["openssl", "genrsa", "-out", folder / "signing.key"], check=True)
         (folder / "tokens.csv").write_text("admin,admin,1,system:masters\n")
         self._opener = urllib.request.build_opener(
@@ -51,7 +60,8 @@ class Cluster:
             " --token-auth-file=tokens.csv --authorization-mode=RBAC"
             " --service-account-issuer=test --service-account-key-file=signing.key"
             " --service-account-signing-key-file=signing.key"
-            " --disable-admission-plugins=ServiceAccount",
+            " --disable-admission-plugins=ServiceAccount"
+            f" --service-cluster-ip-range={_SERVICE_RANGE} --allow-privileged",
         )
 
         def is_ready() -> bool:
@@ -62,6 +72,39 @@ class Cluster:
             return False
 
         wait_until(is_ready, "the API server", 300)
+
+    def start_controllers(self) -> None:
+        """Those that give a DaemonSet its Pods, and a namespace the server's certificate."""
+        common = "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0"
+        controllers = "--controllers=daemonset,root-ca-cert-publisher --root-ca-file=ca.crt"
+        self._start("kube-controller-manager", f"{common} {controllers}")
+        self._start("kube-scheduler", common)
+
+    def kubeconfig(self, url: str) -> str:
+        """An administrator's, for a client that finds the server at `url`."""
+        server = {"server": url, "certificate-authority": str(self.authority)}
+        return json.dumps(
+            {
+                "apiVersion": "v1",
+                "kind": "Config",
+                "clusters": [{"name": "test", "cluster": server}],
+                "users": [{"name": "test", "user": {"token": "admin"}}],
+                "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+                "current-context": "test",
+            }
+        )
+
+    def run(self, program: str, *words: object, stdin: str = "") -> str:
+        """The output of helm or kubectl, as an administrator. A warning is a failure."""
+        done = subprocess.run(
+            [str(self._programs / program), *map(str, words)],
+            env={"HOME": str(self._folder), "KUBECONFIG": str(self._folder / "kubeconfig")},
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        return done.stdout
 
     def stop(self, *programs: str) -> None:
         """By default, all."""

@@ -79,7 +79,12 @@ class Lab:
     """A booted guest. It stops on close(), when this process ends, or after `seconds`."""
 
     def __init__(
-        self, systemd: bool = False, seconds: int = 3600, memory: str = "2G", pcie: bool = False
+        self,
+        systemd: bool = False,
+        seconds: int = 3600,
+        memory: str = "2G",
+        pcie: bool = False,
+        reach: str = "",
     ) -> None:
         artifact("kernel")  # A slow download must not count as a slow boot.
         agent = artifact("agent") / "agent"
@@ -93,6 +98,7 @@ class Lab:
         self._channel, theirs = socket.socketpair()
         options = f"--seconds {seconds} --memory {memory} --forward {self.port}:{DAEMON_PORT}"
         options += f" --channel {theirs.fileno()}" + " --systemd" * systemd + " --pcie" * pcie
+        options += f" --reach {reach}" * bool(reach)
         with theirs:
             self._vm = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "TERM", LAB / "vm", *options.split(), agent],

@@ -1,0 +1,124 @@
+# docs/kubernetes.md explains the choices, and what each one grants.
+
+image:
+  # Where you put what packaging/image made. The default is the name that it has once imported.
+  repository: localhost/fabricscope
+  # Empty means the chart's appVersion.
+  tag: ""
+  # "sha256:…", as packaging/image prints it. It overrides the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# /metrics is served on this port of every node.
+port: 19400
+
+# Capabilities and mounts follow these.
+collectors:
+  rdma: true
+  link: true
+  optics: true
+  pci: true
+  devlink: true
+  owners: true
+  neighbors: true
+  flows: false
+  mlxlink: false
+  drops: false
+
+# The daemon's settings, as in config/fabricscope.yaml. Privileges follow these too.
+config:
+  devices:
+    # Follow a device into the Pod that has it to itself. It takes CAP_SYS_ADMIN.
+    follow_into_pods: false
+  owners:
+    # Name each Pod's workload. It takes `list` and `watch` on all Pods.
+    workloads: false
+
+# The image holds only fabricscope, so mlxlink and lldpcli are the host's own.
+hostPrograms:
+  enabled: false
+  # What they see of the host, read-only. Add /etc/mft for NVIDIA's MFT.
+  paths: [/usr, /bin, /sbin, /lib, /lib64, /etc/ld.so.cache, /dev/null]
+
+# The daemon's. It has no CPU limit, since a throttled pass would look like a stuck adapter.
+resources:
+  requests: {cpu: 20m, memory: 48Mi}
+  limits: {memory: 256Mi}
+# Merged over the daemon's, as for seLinuxOptions.
+securityContext: {}
+# Added to those that the collectors need, as SYS_ADMIN for `flows` before Linux 6.6.
+extraCapabilities: []
+# For certificates and tokens. The daemon and the sidecar both get the mounts.
+extraVolumes: []
+extraVolumeMounts: []
+
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+# A node that is tainted for its GPUs, or for being sick, is the one to watch.
+tolerations:
+  - operator: Exists
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+maxUnavailable: 10%
+
+# The sidecar that writes its Node's topology labels.
+label:
+  enabled: true
+  # Whose keys to write: fabricscope, unifabric or topograph.
+  preset: fabricscope
+  # Other keys, by level: {leaf: example.com/rack}. An empty one leaves that level out.
+  keys: {}
+  dryRun: false
+  # Confine each sidecar to its own Node and its own keys. Without it, each can change every Node.
+  admissionPolicy: true
+  extraArgs: []
+  resources:
+    requests: {cpu: 5m, memory: 16Mi}
+    limits: {memory: 32Mi}
+
+# A CronJob that rebuilds the fabric map from every node's neighbours.
+discovery:
+  enabled: false
+  # The URL of the Prometheus that scrapes the daemons.
+  prometheus: ""
+  schedule: "*/15 * * * *"
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  nodeSelector: {}
+  tolerations: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
+# One more daemon, for the switches to send their sFlow to.
+sflow:
+  enabled: false
+  # Its settings, as in config/fabricscope.yaml: {sflow: {allow: [10.0.0.0/24]}}.
+  config: {}
+  service:
+    # Switches are outside the cluster: LoadBalancer or NodePort.
+    type: LoadBalancer
+    port: 6343
+    # With NodePort. 0 lets Kubernetes choose.
+    nodePort: 0
+    annotations: {}
+    loadBalancerSourceRanges: []
+  nodeSelector: {}
+  tolerations: []
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
+# It needs the Prometheus Operator's CRD.
+podMonitor:
+  enabled: false
+  # What your Prometheus selects by, often {release: kube-prometheus-stack}.
+  labels: {}
+  interval: 15s
+  # Merged into the daemons' endpoint: tlsConfig, authorization, metricRelabelings.
+  endpoint: {}

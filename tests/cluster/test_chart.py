@@ -1,0 +1,162 @@
+"""What the chart renders, without a server."""
+
+import os
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from chart import CHART, Refused, render
+from cluster import programs
+from harness import REPOSITORY, fabricscope, one_pass
+
+VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
+LOGS = {"/var/log/pods", "/var/log/containers"}
+
+
+def collectors_of_the_binary():
+    """Whether each is on by default. `sflow` has a Deployment of its own."""
+    states = [sample.labels for sample in one_pass().select("fabric_collector_state")]
+    return {s["collector"]: s["state"] != "off" for s in states if s["collector"] != "sflow"}
+
+
+def pod_of(objects, name="DaemonSet/fabricscope"):
+    return objects[name]["spec"]["template"]["spec"]
+
+
+def only(collector, **values):
+    """The Pod that has `rdma` and this collector, and no sidecar."""
+    collectors = {name: name in ("rdma", collector) for name in VALUES["collectors"]}
+    return pod_of(render(collectors=collectors, label={"enabled": False}, **values))
+
+
+def capabilities(pod):
+    return set(pod["containers"][0]["securityContext"]["capabilities"]["add"])
+
+
+def granted_by(unit):
+    lines = re.findall(r"^CapabilityBoundingSet=(.*)", unit.read_text(), re.M)
+    return {name.removeprefix("CAP_") for line in lines for name in line.split()}
+
+
+def host_paths(pod, writable):
+    paths = {
+        each["name"]: each["hostPath"]["path"] for each in pod["volumes"] if "hostPath" in each
+    }
+    mounts = [mount for container in pod["containers"] for mount in container["volumeMounts"]]
+    chosen = {mount["name"] for mount in mounts if mount["readOnly"] != writable}
+    return {path for name, path in paths.items() if name in chosen}
+
+
+def test_the_plain_manifest_is_current():
+    environment = os.environ | {"PATH": f"{programs()}:{os.environ['PATH']}"}
+    made = subprocess.check_output([REPOSITORY / "packaging/manifest"], env=environment, text=True)
+    manifest = REPOSITORY / "packaging/fabricscope.yaml"
+    if os.environ.get("UPDATE_GOLDEN"):
+        manifest.write_text(made)
+    assert manifest.read_text() == made, "run this test with UPDATE_GOLDEN=1"
+
+
+def test_the_chart_has_the_binarys_version_and_its_collectors_with_their_defaults():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert chart["version"] == chart["appVersion"] == fabricscope("--version").stdout.split()[-1]
+    assert VALUES["collectors"] == collectors_of_the_binary()
+
+
+def test_by_default_it_has_the_units_capabilities_and_writes_nothing_on_the_host():
+    pod = pod_of(render())
+    assert capabilities(pod) == granted_by(REPOSITORY / "systemd/fabricscope.service")
+    assert host_paths(pod, writable=False) == LOGS | {"/etc/passwd"}
+    assert host_paths(pod, writable=True) == set()
+    daemon, sidecar = pod["containers"]
+    assert "token" not in [mount["name"] for mount in daemon["volumeMounts"]]
+    assert sidecar["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+
+
+def test_counters_alone_take_nothing_but_the_hosts_network():
+    pod = only("rdma")
+    assert (capabilities(pod), pod["hostPID"]) == (set(), False)
+    assert [volume["name"] for volume in pod["volumes"]] == ["config"]
+    assert "ClusterRole/fabricscope" not in render(label={"enabled": False})
+
+
+@pytest.mark.parametrize(
+    "drop_in, collector, values",
+    [
+        ("flows", "flows", {}),
+        ("pod-devices", "rdma", {"config": {"devices": {"follow_into_pods": True}}}),
+    ],
+)
+def test_a_feature_adds_the_capabilities_of_its_drop_in(drop_in, collector, values):
+    drop_in = REPOSITORY / f"systemd/{drop_in}.conf"
+    assert capabilities(only(collector, **values)) == granted_by(drop_in)
+
+
+def test_the_hosts_programs_are_read_only_and_mlxlink_writes_what_its_drop_in_lets_it():
+    pod = only("rdma", hostPrograms={"enabled": True})
+    assert (capabilities(pod), host_paths(pod, writable=True)) == ({"SYS_CHROOT"}, set())
+    pod = only("mlxlink", hostPrograms={"enabled": True})
+    assert capabilities(pod) == {"SYS_CHROOT"} | granted_by(REPOSITORY / "systemd/mlxlink.conf")
+    assert host_paths(pod, writable=True) == {"/sys/devices", "/tmp"}
+
+
+def test_each_daemon_takes_the_flags_and_the_file_that_it_is_given(tmp_path):
+    objects = render(
+        collectors={name: True for name in VALUES["collectors"]},
+        hostPrograms={"enabled": True},
+        config={"interval": "2s", "flows": {"budget": "2%"}, "owners": {"max_queue_pairs": 100000}},
+        sflow={"enabled": True},
+    )
+    for kind, name in [("DaemonSet", "fabricscope"), ("Deployment", "fabricscope-sflow")]:
+        (tmp_path / name).write_text(objects[f"ConfigMap/{name}"]["data"]["fabricscope.yaml"])
+        flags = pod_of(objects, f"{kind}/{name}")["containers"][0]["args"]
+        fabricscope(*flags, "--config", tmp_path / name, "--check-config")
+
+
+def test_a_change_of_settings_restarts_the_pods():
+    before, after = (
+        render(config={"interval": interval})["DaemonSet/fabricscope"]["spec"]["template"]
+        for interval in ("1s", "2s")
+    )
+    assert before != after
+
+
+def test_probes_and_sidecar_follow_the_daemons_port_and_tls():
+    http = {"tls_certificate_file": "/tls/crt", "tls_key_file": "/tls/key"}
+    daemon, sidecar = pod_of(render(port=9000, config={"http": http}))["containers"]
+    assert daemon["readinessProbe"]["httpGet"]["scheme"] == "HTTPS"
+    assert "--url=https://127.0.0.1:9000" in sidecar["args"]
+    daemon, _ = pod_of(render(config={"http": http | {"client_ca_file": "/tls/ca"}}))["containers"]
+    assert daemon["livenessProbe"]["tcpSocket"] == {"port": "metrics"}
+
+
+def test_the_pod_monitors_select_their_pods_and_keep_the_owners_labels():
+    objects = render(podMonitor={"enabled": True, "labels": {"a": "b"}}, sflow={"enabled": True})
+    for kind, name in [("DaemonSet", "fabricscope"), ("Deployment", "fabricscope-sflow")]:
+        monitor, pod = objects[f"PodMonitor/{name}"], objects[f"{kind}/{name}"]["spec"]["template"]
+        assert monitor["metadata"]["labels"]["a"] == "b"
+        assert monitor["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
+        [endpoint] = monitor["spec"]["podMetricsEndpoints"]
+        assert endpoint["port"] == pod["spec"]["containers"][0]["ports"][0]["name"]
+        assert endpoint["honorLabels"] is True
+        assert "node" in [step.get("targetLabel") for step in endpoint["relabelings"]]
+
+
+@pytest.mark.parametrize(
+    "values, complaint",
+    [
+        ({"collectors": {"flow": True}}, "'flow' not allowed"),
+        ({"collectors": {"flows": "false"}}, "want boolean"),
+        ({"collectors": {name: False for name in VALUES["collectors"]}}, "all are off"),
+        ({"collectors": {"mlxlink": True}}, "set hostPrograms.enabled"),
+        ({"config": {"neighbors": {"source": "lldpd"}}}, "give it a folder of its own"),
+        ({"config": {"listen": ":80"}}, "config.listen: the chart sets it from port"),
+        ({"discovery": {"enabled": True}}, "discovery.prometheus: give the URL"),
+        ({"label": {"keys": {"leaf": 'a"] || true || ["'}}}, "/label/keys/leaf"),
+        ({"image": {"repository": "localhost/fabricscope:1"}}, "/image/repository"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(values, complaint):
+    with pytest.raises(Refused, match=complaint):
+        render(**values)
