@@ -31,6 +31,8 @@ struct news {
 // The daemon sizes the first two.
 MAP(queue_pairs, HASH, struct object_key, struct queue_pair, 1);
 MAP(flows, HASH, struct flow_key, struct flow_sums, 1);
+// What has no room in `flows`, by process, device and operation.
+MAP(other_flows, HASH, struct flow_key, struct flow_sums, 4 * MAX_GATES);
 MAP(gate_numbers, HASH, struct process_id, __u32, MAX_GATES);
 MAP(address_handles, LRU_HASH, struct object_key, struct peer, 16384);
 MAP(addresses_in_making, LRU_HASH, __u64, struct peer, 1024);
@@ -45,6 +47,7 @@ struct gate gates[MAX_GATES];
 __u64 trap_ns[TRAP_KINDS];  // what a hit costs besides the program, which times itself
 __u64 losses[LOSS_KINDS];
 struct uverbs_layout uverbs;
+struct flow_sums no_sums;  // too large for the stack
 
 #define READ_USER(target, address) \
   (bpf_probe_read_user(&(target), sizeof(target), (const void*)(address)) == 0)

@@ -3,7 +3,8 @@
 
 #include "common.h"
 
-enum { MAX_OBJECTS = 256 };
+// The survey walks an open device's objects in strides, each of which ends early at a queue pair.
+enum { MAX_STRIDES = 256, STRIDE_OBJECTS = 64 };
 
 static __always_inline bool name_starts_with(struct file* file, const char* prefix, int length) {
   char name[16] = {};
@@ -32,6 +33,21 @@ static __always_inline __u64 kernel_word(__u64 address) {
   return word;
 }
 
+static __always_inline bool is_queue_pair(__u64 link) {
+  const __u64 type = kernel_word(link - uverbs.object_list + uverbs.object_type);
+  return (__u32)kernel_word(type + uverbs.type_id) == VERBS_OBJECT_QP;
+}
+
+// Returns 0 at the end of the list. It is global, so that the verifier checks it only once.
+__noinline __u64 stride_from(__u64 link, __u64 head) {
+  for (int i = 0; i < STRIDE_OBJECTS; ++i) {
+    link = kernel_word(link + sizeof(void*));  // list_head.prev
+    if (!link || link == head) return 0;
+    if (is_queue_pair(link)) break;
+  }
+  return link;
+}
+
 // The kernel keeps the address that each ibv_qp has in its process, to name it in events. This
 // writes those among the oldest objects of each open device. It takes no lock, so the daemon
 // checks whatever it finds there.
@@ -46,13 +62,13 @@ int list_queue_pairs(struct bpf_iter__task_file* at) {
   struct object_key found = {process_of(task)};
   const __u64 head = (__u64)BPF_CORE_READ(file, private_data) + uverbs.file_objects;
   __u64 link = head;
-  for (int i = 0; i < MAX_OBJECTS; ++i) {
-    link = kernel_word(link + sizeof(void*));  // list_head.prev
-    if (!link || link == head) break;
-    const __u64 object = link - uverbs.object_list;
-    const __u32 type = kernel_word(kernel_word(object + uverbs.object_type) + uverbs.type_id);
-    found.address = kernel_word(object + uverbs.object_handle);
-    if (type == VERBS_OBJECT_QP) bpf_seq_write(out, &found, sizeof found);
+  for (int i = 0; i < MAX_STRIDES; ++i) {
+    link = stride_from(link, head);
+    if (!link) return 0;
+    if (!is_queue_pair(link)) continue;
+    found.address = kernel_word(link - uverbs.object_list + uverbs.object_handle);
+    bpf_seq_write(out, &found, sizeof found);
   }
+  if (!found.address) lose(LOSS_SURVEY);
   return 0;
 }

@@ -12,6 +12,7 @@ struct post {
   __u64 now_ns;
   __u64 period_ns;
   __u64 messages;
+  bool is_sampled;
 };
 
 static __always_inline __u32 size_bucket(__u64 bytes) {
@@ -41,6 +42,25 @@ static __always_inline struct peer peer_behind(struct process_id process, __u64 
   return peer ? *peer : (struct peer){};
 }
 
+static __always_inline struct flow_sums* enter_flow(const struct flow_key* key) {
+  struct queue_pair* qp = bpf_map_lookup_elem(&queue_pairs, &key->queue_pair);
+  if (!qp || qp->flow_count >= MAX_FLOWS_OF_QUEUE_PAIR) return NULL;
+  if (bpf_map_update_elem(&flows, key, &no_sums, BPF_NOEXIST) == 0) qp->flow_count += 1;
+  return bpf_map_lookup_elem(&flows, key);
+}
+
+// The device's context stands in the place of the queue pair.
+static __always_inline struct flow_sums* other_flow(const struct flow_key* homeless) {
+  struct flow_key key = {.queue_pair.process = homeless->queue_pair.process,
+                         .peer.lid = LID_OF_OTHERS,
+                         .operation = homeless->operation};
+  (void)READ_USER(key.queue_pair.address, homeless->queue_pair.address + QP_CONTEXT);
+  struct flow_sums* known = bpf_map_lookup_elem(&other_flows, &key);
+  if (known) return known;
+  bpf_map_update_elem(&other_flows, &key, &no_sums, BPF_NOEXIST);
+  return bpf_map_lookup_elem(&other_flows, &key);
+}
+
 // The next three are global functions, which the verifier checks once and not once for each turn
 // of a loop. It cannot know that their pointers are not null.
 
@@ -61,20 +81,20 @@ __noinline __u64 sum_of_lengths(__u64 list, __u64 count) {
 __noinline int count_message(struct post* post, __u64 bytes) {
   if (!post || post->key.operation == OP_NONE) return 0;
   struct flow_sums* flow = bpf_map_lookup_elem(&flows, &post->key);
-  if (!flow) {
-    const struct flow_sums fresh = {.facts = post->facts};
-    bpf_map_update_elem(&flows, &post->key, &fresh, BPF_NOEXIST);
-    flow = bpf_map_lookup_elem(&flows, &post->key);
-  }
+  if (!flow) flow = enter_flow(&post->key);
+  if (!flow) flow = other_flow(&post->key);
   if (!flow) {
     lose(LOSS_FLOWS);
     return 0;
   }
-  __sync_fetch_and_add(&flow->bytes, bytes);
-  __sync_fetch_and_add(&flow->messages[size_bucket(bytes)], 1);
+  struct counts* counts = post->is_sampled ? &flow->sampled : &flow->exact;
+  __sync_fetch_and_add(&counts->bytes, bytes);
+  __sync_fetch_and_add(&counts->messages[size_bucket(bytes)], 1);
   post->messages += 1;
   flow->last_ns = post->now_ns;
   if (post->now_ns >= flow->active_until_ns) {
+    if (flow->active_ns == 0) flow->facts = post->facts;
+    barrier();
     flow->active_until_ns = post->now_ns - post->now_ns % post->period_ns + post->period_ns;
     flow->active_ns += post->period_ns;
   }
@@ -131,12 +151,14 @@ int BPF_KPROBE(on_post, __u64 queue_pair, __u64 second, __u64 third, __u64 fourt
   if (!gate) return 0;
 
   const __u64 cookie = bpf_get_attach_cookie(ctx);
-  struct queue_pair* qp = gate->is_open ? find_queue_pair(&post.key.queue_pair) : NULL;
+  const __u64 state = gate->state;
+  struct queue_pair* qp = state != GATE_CLOSED ? find_queue_pair(&post.key.queue_pair) : NULL;
   if (qp) {
     post.key.born_ns = qp->born_ns;
     post.key.peer = qp->peer;
     post.facts = qp->facts;
     post.period_ns = gate->period_ns;
+    post.is_sampled = state == GATE_SAMPLING;
     if (role_of(cookie) == ROLE_POST_SEND) {
       count_chain(&post, second);
     } else {

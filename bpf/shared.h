@@ -8,6 +8,7 @@
 enum flows_limit {
   MAX_GATES = 1024,  // processes whose posts are probed
   THREAD_LANES = 8,  // a process's threads are told apart by their number modulo this
+  MAX_FLOWS_OF_QUEUE_PAIR = 256,
   SIZE_BUCKETS = 8,  // up to 64 bytes, then eight times as much in each, then the rest
 };
 
@@ -40,6 +41,7 @@ enum loss {
   LOSS_EVENTS,
   LOSS_LONG_LIST,
   LOSS_UNREADABLE,
+  LOSS_SURVEY,
   LOSS_KINDS,
 };
 
@@ -54,6 +56,8 @@ struct peer {
   __u8 gid[16];
   __u32 lid;
 };
+
+enum { LID_OF_OTHERS = 0x10000 };  // a real one has 16 bits
 
 struct object_key {
   struct process_id process;
@@ -71,6 +75,7 @@ struct queue_pair {
   __u64 born_ns;  // tells it from an earlier one at the same address
   struct queue_pair_facts facts;
   struct peer peer;
+  __u32 flow_count;
 
   // The request that the wr_* functions are putting together.
   __u32 operation;
@@ -86,19 +91,27 @@ struct flow_key {
   __u32 operation;
 };
 
-// It outlives its queue pair, until the daemon has read it.
-struct flow_sums {
+struct counts {
   __u64 bytes;
   __u64 messages[SIZE_BUCKETS];
+};
+
+// It outlives its queue pair, until the daemon has read it.
+struct flow_sums {
+  struct counts exact;
+  struct counts sampled;
   __u64 last_ns;
   __u64 active_ns;
   __u64 active_until_ns;
-  struct queue_pair_facts facts;
+  struct queue_pair_facts facts;  // there once active_ns is above zero
 };
+
+// While a gate is closed, a hit costs but does not count.
+enum gate_state { GATE_CLOSED, GATE_EXACT, GATE_SAMPLING };
 
 // The daemon's switch and the probes' meter for one process, in memory that both have mapped.
 struct gate {
-  __u64 is_open;    // while it is not, a hit costs but does not count
+  __u64 state;
   __u64 period_ns;  // a flow is active for each period in which it posts
   __u64 messages;
   __u64 spent_ns[THREAD_LANES];

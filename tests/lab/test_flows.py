@@ -134,6 +134,10 @@ CASES = {
         f"{PROGRAMS}/loader {PROGRAMS}/cases.so datagrams",
         {("rxe0", FAR, "send"): (1, 100), ("rxe0", NEAR, "send"): (1, 200)},
     ),
+    "a queue pair that is reset and used again": (
+        f"{PROGRAMS}/loader {PROGRAMS}/cases.so reuse",
+        {("rxe0", FAR, "write"): (1, 10), ("rxe0", NEAR, "write"): (1, 20)},
+    ),
 }
 
 
@@ -330,6 +334,57 @@ def test_a_full_table_is_counted_and_the_programs_go_on(lab):
     assert list(traffic(page).values()) == [(30, 90_000)]
     assert page.value(FAILURES, stage="queue_pairs", reason="limit") >= 30
     assert "raise flows.max_queue_pairs" in daemon.log()
+
+
+def test_a_flow_that_finds_the_table_full_counts_as_other(lab, programs):
+    daemon = start_flows(lab, max_queue_pairs=1, **EXACT)
+    lab.run(f"{PROGRAMS}/loader {PROGRAMS}/cases.so chain")
+    assert traffic(settled(daemon)) == {
+        ("rxe0", FAR, "write"): (3, 624),
+        ("rxe0", FAR, "read"): (1, 5000),
+        ("rxe0", "other", "atomic"): (1, 8),
+    }
+    wait_until(lambda: records(daemon) == [], "the flows to end")
+
+
+def test_a_queue_pair_with_many_peers_names_256_and_loses_no_bytes(lab, programs):
+    daemon = start_flows(lab, max_peers=1000, **EXACT)
+    lab.run("ip route add local 198.18.0.0/23 dev e0")
+    try:
+        lab.run(f"{PROGRAMS}/loader {PROGRAMS}/cases.so crowd")
+    finally:
+        lab.run("ip route delete local 198.18.0.0/23 dev e0")
+    sent = traffic(settled(daemon))
+    assert sent.pop(("rxe0", "other", "send")) == (44, 440)
+    assert list(sent.values()) == [(1, 10)] * 256
+
+
+def test_the_survey_finds_a_queue_pair_behind_a_thousand_older_objects(lab, programs):
+    lab.start(f"exec {PROGRAMS}/loader {PROGRAMS}/cases.so hoard")
+    wait_until(lambda: lab.run("rdma resource show qp").count("RC state RTS") == 2, "a connection")
+    daemon = start_flows(lab, **EXACT)
+    daemon.scrape_until(lambda page: page.value(BYTES, device="rxe0"), "its writes")
+
+
+def test_a_probe_that_the_kernel_refuses_is_tried_again_and_ends_the_coverage(lab, programs):
+    coverage = "fabric_flow_coverage_ratio"
+    daemon = start_flows(lab, **EXACT)
+    start_poster(lab, daemon, "sound0 10 60").send_signal(signal.SIGUSR1)
+    daemon.scrape_until(lambda page: page.value(coverage) == 1, "full coverage")
+    # It gets its sibling's probe first, so only a part of its probes fail.
+    lab.start(f"POSTER_PACED=1 STANDIN_LOCKED=1 exec {PROGRAMS}/poster locked0 10 1")
+    page = daemon.scrape_until(
+        lambda page: sum(s.value for s in page.select(FAILURES, stage="attach")) >= 2, "a retry"
+    )
+    assert page.value(coverage) == 0
+
+
+def test_a_slow_process_is_exact_at_the_default_budget(lab, programs):
+    daemon = start_flows(lab)
+    assert finish(start_poster(lab, daemon, "slow0 5 3")) == 15
+    page = settled(daemon)
+    assert traffic(page) == {("slow0", "lid:7", "write"): (15, 15 * 4096)}
+    assert page.value("fabric_flow_estimated_bytes_total") == 0
 
 
 @pytest.mark.parametrize("mechanism", ["auto", "perf"])

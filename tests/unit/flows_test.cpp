@@ -44,7 +44,7 @@ class Simulation {
   };
 
   Outcome run(const Application& application, Duration length) {
-    posted_ = lost_ = 0;
+    posted_ = lost_ = exact_ = 0;
     for (const Instant end = now_ + length; now_ < end;) {
       advance(application, std::max(governor_.due(), now_));
       if (!is_on_) {
@@ -57,7 +57,7 @@ class Simulation {
       }
     }
     const Tally tally = governor_.take_tally();
-    return {(tally.messages + tally.held_up) / posted_ - 1, lost_ / seconds(length),
+    return {(exact_ + tally.messages + tally.held_up) / posted_ - 1, lost_ / seconds(length),
             tally.is_estimate};
   }
 
@@ -84,6 +84,7 @@ class Simulation {
     if (!is_on_) return;
     lost_ += posts * kHitSeconds;
     hits_ += posts;
+    if (!governor_.is_sampling()) exact_ += posts;
     meter_.messages = static_cast<uint64_t>(hits_);
     meter_.hits[0] = 1us * meter_.messages;
   }
@@ -95,6 +96,7 @@ class Simulation {
   double next_burst_ = 0;
   double backlog_ = 0;
   double hits_ = 0;
+  double exact_ = 0;
   double posted_ = 0;
   double lost_ = 0;
 };
@@ -144,6 +146,18 @@ TEST_CASE("a process that suddenly races is caught, and is exact again once it h
   CHECK(simulation.run({5e6}, 1min).overhead <= 0.01);
 }
 
+TEST_CASE("a process has no coverage before its probes are on, or in a pass in which one lacked") {
+  Governor governor{Instant()};
+  CHECK(governor.take_tally().coverage() == 0);
+  governor.opened({}, {}, {});
+  CHECK(governor.take_tally().coverage() == 1);
+  governor.set_lacking(true);
+  CHECK(governor.take_tally().coverage() == 0);
+  governor.set_lacking(false);
+  CHECK(governor.take_tally().coverage() == 0);
+  CHECK(governor.take_tally().coverage() == 1);
+}
+
 TEST_CASE("a rank with fewer windows has them when the others do, and no slot goes without") {
   const Duration start = 1'700'000'000s / slot_length(3) * slot_length(3);
   const auto starts_at = [&](int level) {
@@ -162,14 +176,16 @@ TEST_CASE("a rank with fewer windows has them when the others do, and no slot go
 
 // One process that writes messages of 1,000 bytes on mlx5_0.
 struct Estimates {
-  double pass(uint64_t sampled, Tally tally, std::optional<uint64_t> wire_bytes) {
-    sums.bytes += sampled * 1000;
-    sums.messages[2] += sampled;
+  double pass(uint64_t counted, Tally tally, std::optional<uint64_t> wire_bytes) {
+    counts& into = tally.is_estimate ? sums.sampled : sums.exact;
+    into.bytes += counted * 1000;
+    into.messages[2] += counted;
     port.bytes += wire_bytes.value_or(0);
     const Readings readings{{{key, sums, false}},
                             {{key.queue_pair.process, {.tally = tally}}},
                             {{"mlx5_0", wire_bytes ? std::optional(port) : std::nullopt}}};
-    return estimator.update(readings).at(0)->recent.bytes;
+    flow = *estimator.update(readings).at(0);
+    return flow.recent.bytes;
   }
   double unattributed() const {
     return estimator.wires().at("mlx5_0").unattributed_bytes().value();
@@ -179,6 +195,7 @@ struct Estimates {
   flow_sums sums{.facts = {.device = "mlx5_0"}};
   Transmitted port;
   Estimator estimator;
+  Flow flow;
 };
 
 TEST_CASE("the port's counter says whether probed windows ran slower") {
@@ -189,8 +206,33 @@ TEST_CASE("the port's counter says whether probed windows ran slower") {
   CHECK(estimates.pass(10, sampled, 1'000'000) == Approx(1'000'000));
   CHECK(estimates.pass(10, sampled, 1'600'000) == Approx(1'600'000));
   CHECK(estimates.unattributed() == Approx(0).margin(1));
-  CHECK(estimates.pass(10, sampled, 9'000'000) == Approx(2'000'000));
-  CHECK(estimates.unattributed() == Approx(7'000'000));
+}
+
+TEST_CASE("other traffic on the port does not raise an estimate") {
+  Estimates estimates;
+  estimates.pass(0, {}, 0);
+  CHECK(estimates.pass(10, {.is_estimate = true, .messages = 1000, .held_up = 500}, 9'000'000) ==
+        Approx(1'500'000));
+  CHECK(estimates.unattributed() == Approx(7'500'000));
+}
+
+TEST_CASE("in a pass that is partly sampled, only what the windows saw is scaled up") {
+  Estimates estimates;
+  estimates.sums.exact = {.bytes = 4'000'000'000, .messages = {0, 0, 0, 0, 0, 4000}};
+  const Tally second{.is_estimate = true, .messages = 900'000, .held_up = 100'000};
+  CHECK(estimates.pass(5000, second, std::nullopt) == Approx(4e9 + 1e9));
+  CHECK(estimates.flow.recent.by_size[5] == 4000);
+  CHECK(estimates.flow.recent.by_size[2] == Approx(1e6));
+  CHECK(estimates.flow.estimated_bytes == Approx(1e9));
+}
+
+TEST_CASE("a virtual function's port is read if it has a flow or a tenant") {
+  Device device{.name = "mlx5_9", .function = Function::virtual_};
+  CHECK(!is_in_use(device, {"mlx5_0"}));
+  CHECK(is_in_use(device, {"mlx5_9"}));
+  device.tenant = Tenant{};
+  CHECK(is_in_use(device, {}));
+  CHECK(is_in_use({.function = Function::physical}, {}));
 }
 
 TEST_CASE(
@@ -247,6 +289,7 @@ TEST_CASE("a peer is an IP address, else a GID or a LID") {
   CHECK(named({{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF, 192, 0, 2, 1}}) == "192.0.2.1");
   CHECK(named({{0xFE, 0x80, 0, 0, 0, 0, 0, 0, 0, 2, 0xC9, 3, 0, 0, 0, 1}}) == "fe80::2:c903:0:1");
   CHECK(named({.lid = 12}) == "lid:12");
+  CHECK(named({.lid = LID_OF_OTHERS}) == "other");
   CHECK(named({}) == "unknown");
 }
 

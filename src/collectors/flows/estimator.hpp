@@ -38,7 +38,9 @@ class Estimator {
   struct Entry {
     Flow flow;
     flow_sums seen{};
-    double held_up = 0;  // as a share of `flow.recent`
+    Traffic sampled;     // what windows saw; it joins `flow.recent` once it is scaled up
+    double held_up = 0;  // as a share of that
+    bool is_scaled = false;
   };
 
   void take_news(const Readings& readings);

@@ -27,6 +27,7 @@ std::string_view transport_of(uint32_t type) {
 
 // On RoCE a GID is an IPv6 address, or an IPv4 address mapped to one.
 std::string name_of(const peer& remote) {
+  if (remote.lid == LID_OF_OTHERS) return std::string(kOtherPeers);
   in6_addr address{};
   std::ranges::copy(remote.gid, address.s6_addr);
   if (IN6_IS_ADDR_UNSPECIFIED(&address)) {
@@ -71,7 +72,9 @@ Flow::Flow(const flow_key& key, const queue_pair_facts& facts)
       peer_queue_pair(facts.peer_number),
       transport(transport_of(facts.type)),
       peer(name_of(key.peer)),
-      operation(kOperations.at(key.operation)) {}
+      operation(kOperations.at(key.operation)) {
+  if (peer == kOtherPeers) queue_pair = peer_queue_pair = 0;  // it stands for several
+}
 
 std::vector<Record::Field> Flow::fields() const {
   const auto rate = [&](double amount) { return interval > 0s ? amount / seconds(interval) : 0.0; };

@@ -12,6 +12,7 @@
 namespace fabricscope::flows {
 
 inline constexpr std::string_view kUnknownPeer = "unknown";
+inline constexpr std::string_view kOtherPeers = "other";
 
 // Fractions come from estimates, and are kept so that rounding does not add up.
 struct Traffic {
@@ -54,7 +55,7 @@ struct Flow : Record {
   Duration interval{};
   Traffic recent;
   Duration recently_active{};
-  bool is_estimate = false;
+  double estimated_bytes = 0;  // the part of `recent` that was scaled up
   double coverage = 1;
 };
 

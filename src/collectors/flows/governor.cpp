@@ -133,8 +133,6 @@ void Governor::account(const Stretch& stretch, Instant until) {
     tally_.messages += rate * span;
     tally_.held_up += rate * (stretch.slowdown * own_span - span);
     put_off_ = stretch.seconds - stretch.seconds / stretch.slowdown;
-  } else {
-    tally_.messages += stretch.messages;
   }
   told_until_ = until;
 }
@@ -162,8 +160,14 @@ Duration Governor::resolution() const {
   return std::max<Duration>(100ms, sampling_ ? 2 * slot_length(level_) : 0s);
 }
 
+void Governor::set_lacking(bool is_lacking) {
+  is_lacking_ = is_lacking;
+  tally_.has_gap |= is_lacking;
+}
+
 Tally Governor::take_tally() {
-  return std::exchange(tally_, {.is_estimate = sampling_});
+  tally_.has_gap |= is_new_;
+  return std::exchange(tally_, {.is_estimate = sampling_, .has_gap = is_lacking_});
 }
 
 }  // namespace fabricscope::flows

@@ -31,13 +31,17 @@ struct Policy {
 // What happened since it was last asked.
 struct Tally {
   bool is_estimate = false;
-  double messages = 0;  // if the process kept its pace while it was probed
-  double held_up = 0;   // and this many more, if every hit delayed it in full
+  bool has_gap = false;  // a posting function lacked its probe, so nobody knows what was missed
+  double messages = 0;   // while it was sampled, if it kept its pace in the windows
+  double held_up = 0;    // and this many more, if every hit delayed it in full
   Duration elapsed{};
   Duration probed{};
   Duration cost{};
 
-  double coverage() const { return is_estimate ? share_of(probed) : 1; }
+  double coverage() const {
+    if (has_gap) return 0;
+    return is_estimate ? share_of(probed) : 1;
+  }
   double overhead() const { return share_of(cost); }
   double share_of(Duration part) const {
     return elapsed > 0s ? seconds(part) / seconds(elapsed) : 0;
@@ -53,6 +57,9 @@ class Governor {
   Instant due() const { return due_; }
   void opened(Instant now, const Meter& meter, const Policy& policy);
   bool review(Instant now, const Meter& meter, const Policy& policy);
+
+  // Whether the latest try left a posting function without its probe.
+  void set_lacking(bool is_lacking);
 
   bool is_sampling() const { return sampling_; }
   // A time in which a busy flow is sure to be seen.
@@ -91,6 +98,7 @@ class Governor {
   Instant told_until_;  // the end of the time that the tallies stand for
   Tally tally_;
   bool is_new_ = true;
+  bool is_lacking_ = false;
 };
 
 }  // namespace fabricscope::flows

@@ -20,7 +20,7 @@ void Ledger::enter(const std::vector<const Flow*>& flows, Instant now, const Lim
   for (const Flow* flow : flows) {
     Account& account = account_for(*flow, limits);
     account.traffic[flow->operation] += flow->recent;
-    if (flow->is_estimate) account.estimated_bytes += flow->recent.bytes;
+    account.estimated_bytes += flow->estimated_bytes;
 
     Peer& peer = peer_for(*flow, account, limits);
     peer.traffic[flow->operation] += flow->recent;
@@ -43,7 +43,7 @@ Ledger::Account& Ledger::account_for(const Flow& flow, const Limits& limits) {
 }
 
 Ledger::Peer& Ledger::peer_for(const Flow& flow, Account& account, const Limits& limits) {
-  if (!account.peers.contains(flow.peer)) {
+  if (flow.peer != kOtherPeers && !account.peers.contains(flow.peer)) {
     if (named_peers_ >= limits.peers) return account.peers[kOther];
     ++named_peers_;
   }

@@ -40,11 +40,6 @@ Result<void> Pacer::probe(const Target& target, const Sites& found) {
   return {};
 }
 
-bool Pacer::probes(process_id process) {
-  const std::lock_guard lock(mutex_);
-  return posters_.contains(process);
-}
-
 void Pacer::release(process_id process) {
   const std::lock_guard lock(mutex_);
   posters_.erase(process);
@@ -79,8 +74,24 @@ Instant Pacer::step_all() {
                       std::chrono::system_clock::now().time_since_epoch() - now.time_since_epoch(),
                       std::max(1.0, sampled / kCrowd)};
   Instant next = now + 1h;
-  for (auto& [process, poster] : posters_) next = std::min(next, poster.step(policy));
+  Instant first_end = now;
+  for (auto& [process, poster] : posters_) {
+    // An attach can take longer than the windows that are open meanwhile.
+    if (std::chrono::steady_clock::now() >= first_end) first_end = end_windows(policy);
+    next = std::min(next, poster.step(policy));
+    first_end = std::min(first_end, poster.window_end());
+  }
   return next;
+}
+
+// Returns when the first of those that stay open ends.
+Instant Pacer::end_windows(const Policy& policy) {
+  Instant first_end = Instant::max();
+  for (auto& [process, poster] : posters_) {
+    poster.end_window(policy);
+    first_end = std::min(first_end, poster.window_end());
+  }
+  return first_end;
 }
 
 }  // namespace fabricscope::flows

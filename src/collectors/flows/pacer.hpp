@@ -21,7 +21,6 @@ class Pacer {
 
   void set_budget(double budget);
   Result<void> probe(const Target& target, const Sites& found);
-  bool probes(process_id process);
   void release(process_id process);
   // Takes off probes that are not a process's own.
   void discard(Links links);
@@ -31,6 +30,7 @@ class Pacer {
  private:
   void run();
   Instant step_all();
+  Instant end_windows(const Policy& policy);
 
   Program& program_;
   Closers closers_;

@@ -49,6 +49,7 @@ void Poster::add(const Sites& found) {
   for (const Provider& known : providers_) total += known.found.sites.size();
   if (total >= kMaxSites) {
     error_ = failure(Cause::limit, "a process has more than {} posting functions", kMaxSites);
+    has_too_many_sites_ = true;
     return;
   }
   if (provider == providers_.end())
@@ -60,17 +61,17 @@ void Poster::add(const Sites& found) {
 }
 
 Instant Poster::step(const Policy& policy) {
-  if (is_on_ && (!governor_.is_sampling() || now() >= governor_.due())) {
-    const Meter reading = meter();
-    if (!governor_.review(now(), reading, policy)) switch_off();
-  }
+  if (is_on_ && (!governor_.is_sampling() || now() >= governor_.due())) review(policy);
   if (now() < retry_at_) return is_on_ ? governor_.due() : retry_at_;
   if (!is_on_ && now() < governor_.due()) return governor_.due();
   if (!is_on_ && governor_.is_sampling() && !closers_.has_room()) return now() + kAfterCrowding;
 
   std::atomic_ref(gate_.period_ns).store(governor_.resolution().count());
-  if (!governor_.is_sampling()) std::atomic_ref(gate_.is_open).store(1);  // for the very first hit
-  if (const auto attached = attach_missing(); !attached) {
+  if (!governor_.is_sampling()) open_gate();  // for the very first hit
+  const auto attached = attach_missing();
+  const bool has_ended = !attached && attached.error().cause == Cause::missing;
+  governor_.set_lacking(has_too_many_sites_ || (!attached && !has_ended));
+  if (!attached) {
     error_ = attached.error();
     retry_at_ = now() + kAfterFailure;
     if (links_.empty()) switch_off();
@@ -78,33 +79,53 @@ Instant Poster::step(const Policy& policy) {
   if (!is_on_ && !links_.empty()) {
     is_on_ = true;
     on_since_ = now();
-    std::atomic_ref(gate_.is_open).store(1);
+    open_gate();
     governor_.opened(on_since_, meter(), policy);
   }
   return is_on_ ? governor_.due() : retry_at_;
 }
 
+void Poster::end_window(const Policy& policy) {
+  if (now() >= window_end()) review(policy);
+}
+
+void Poster::review(const Policy& policy) {
+  const Meter reading = meter();
+  if (governor_.review(now(), reading, policy)) {
+    open_gate();
+  } else {
+    switch_off();
+  }
+}
+
+void Poster::open_gate() {
+  std::atomic_ref(gate_.state).store(governor_.is_sampling() ? GATE_SAMPLING : GATE_EXACT);
+}
+
 Result<void> Poster::attach_missing() {
+  Result<void> outcome;
   for (Provider& provider : providers_) {
     const auto missing = std::span(provider.found.sites).subspan(provider.attached);
     if (missing.empty()) continue;
     // The kernel takes a number, which may be another process's by now.
     if (!target_.is_alive()) return failure(Cause::missing, "the process has ended");
+    const size_t links_before = links_.size();
     const Stopwatch watch;
     const auto attached = program_.attach(*provider.found.file, missing, target_.id().pid, links_);
     bill_->switching_ns += watch.worked().count();
     attach_wait_ = watch.waited();
-    provider.attached += missing.size();  // a second try could count some twice
-    TRY(attached);
+    // Only perf fails part of the way, and it has a link for each site. None may be probed twice.
+    provider.attached += attached ? missing.size() : links_.size() - links_before;
+    if (!attached) outcome = attached;
   }
-  return {};
+  return outcome;
 }
 
 // The kernel removes the program first and the breakpoint afterwards. With perf, that can be at the
 // very end of a long close. With a link it is at the start, but for a lock that takes an RCU grace
 // period unless it was held within the last one: as it did, or did not, when attaching.
 void Poster::switch_off() {
-  std::atomic_ref(gate_.is_open).store(0);
+  std::atomic_ref(gate_.state).store(GATE_CLOSED);
   const bool lingers = program_.mechanism() == Mechanism::perf;
   if (is_on_ && !lingers && now() - on_since_ > attach_wait_ / 2)
     bill_->unmetered_ns += attach_wait_.count();

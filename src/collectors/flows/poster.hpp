@@ -24,6 +24,9 @@ class Poster {
   void add(const Sites& found);
   // Does what is due, and says when to come back.
   Instant step(const Policy& policy);
+  // The part of a step that never waits: ends a window that is due, or prolongs it.
+  void end_window(const Policy& policy);
+  Instant window_end() const { return is_on_ && is_sampling() ? governor_.due() : Instant::max(); }
 
   bool is_sampling() const { return governor_.is_sampling(); }
   Tally take_tally() { return governor_.take_tally(); }
@@ -41,6 +44,8 @@ class Poster {
     std::atomic<int64_t> unmetered_ns = 0;
   };
 
+  void review(const Policy& policy);
+  void open_gate();
   Result<void> attach_missing();
   void switch_off();
   Meter meter() const;
@@ -53,6 +58,7 @@ class Poster {
   std::vector<Provider> providers_;
   Links links_;
   bool is_on_ = false;
+  bool has_too_many_sites_ = false;
   Instant on_since_;
   Duration attach_wait_{};
   Instant retry_at_;

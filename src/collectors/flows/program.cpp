@@ -28,6 +28,7 @@ constexpr Loss kLosses[LOSS_KINDS] = {
     {"events", Cause::limit, "processes started faster than they could be looked at"},
     {"request", Cause::limit, "a chain or a scatter list was too long, and its end went uncounted"},
     {"request", Cause::malformed, "a process passed something that could not be read"},
+    {"survey", Cause::limit, "a process has no queue pair among its 16,384 oldest verbs objects"},
 };
 
 // Only the daemon deletes flows, but a queue pair that goes meanwhile starts the walk over.
@@ -200,13 +201,17 @@ void Program::forget(const object_key& queue_pair) const {
 // The queue pair is looked up first: once that is gone, the sums are final.
 std::vector<Harvested> Program::harvest() const {
   std::vector<Harvested> flows;
+  const auto take = [&](const bpf_map* map, const flow_key& key, bool is_over) {
+    const auto sums = look_up<flow_sums>(map, key);
+    if (sums && sums->active_ns > 0) flows.push_back({key, *sums, is_over});
+    if (is_over) erase(map, key);
+  };
   for (const flow_key& key : keys_of<flow_key>(bpf_->maps.flows)) {
     const auto pair = look_up<queue_pair>(bpf_->maps.queue_pairs, key.queue_pair);
-    const bool is_over = !pair || pair->born_ns != key.born_ns;
-    if (const auto sums = look_up<flow_sums>(bpf_->maps.flows, key)) {
-      flows.push_back({key, *sums, is_over});
-    }
-    if (is_over) erase(bpf_->maps.flows, key);
+    take(bpf_->maps.flows, key, !pair || pair->born_ns != key.born_ns);
+  }
+  for (const flow_key& key : keys_of<flow_key>(bpf_->maps.other_flows)) {
+    take(bpf_->maps.other_flows, key, !gate_numbers_.contains(key.queue_pair.process));
   }
   return flows;
 }

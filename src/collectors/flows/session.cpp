@@ -46,6 +46,7 @@ void Session::collect(const Context& context, Batch& batch) {
 void Session::survey(const Context& context) {
   const Instant now = context.clock.now();
   if (surveyed_at_ && now - *surveyed_at_ < context.settings.get(kSurveyInterval)) return;
+  watcher_.retry_failures();
   if (!surveyed_at_ || program_->blindness()) watcher_.survey_libraries();
   watcher_.survey_queue_pairs();
   surveyed_at_ = now;
@@ -54,7 +55,8 @@ void Session::survey(const Context& context) {
 Readings Session::read(const Context& context, Batch& batch) {
   batch.add(metric("fabric_flow_queue_pairs"), {}, watcher_.notice_ends());
   Readings readings;
-  for (const auto& [process, tally] : pacer_.take_tallies(failures_)) {
+  for (auto [process, tally] : pacer_.take_tallies(failures_)) {
+    tally.has_gap |= watcher_.lacks_provider(process);
     const owners::Origin& origin = *watcher_.origin_of(process);
     readings.processes[process] = {resolver_.owner_of(origin), origin.command, tally};
   }
@@ -66,12 +68,11 @@ Readings Session::read(const Context& context, Batch& batch) {
   return readings;
 }
 
-// A node can have hundreds of virtual functions, so only those in use are read.
 void Session::read_ports(const Context& context, Readings& readings, Batch& batch) {
-  std::set<std::string> in_use;
-  for (const Harvested& flow : readings.flows) in_use.insert(device_of(flow.sums.facts));
+  std::set<std::string> with_flows;
+  for (const Harvested& flow : readings.flows) with_flows.insert(device_of(flow.sums.facts));
   for (const Device& device : context.inventory.devices) {
-    if (device.is_virtual() && !in_use.contains(device.name)) continue;
+    if (!is_in_use(device, with_flows)) continue;
     const auto reading =
         port_reads_.run(device.name, [device] { return read_transmitted(device); });
     readings.devices[device.name] = reading.value_or(std::nullopt);

@@ -1,5 +1,7 @@
 #include "collectors/flows/watcher.hpp"
 
+#include <algorithm>
+
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::flows {
@@ -9,6 +11,12 @@ constexpr size_t kMaxProviders = 4;
 
 std::string subject(const Target& target) {
   return fmt::format("process {}", target.id().pid);
+}
+
+template <class T>
+bool is_worth_retrying(const Result<T>& result) {
+  constexpr Cause kPassing[] = {Cause::timeout, Cause::limit, Cause::failed};
+  return !result && std::ranges::count(kPassing, result.error().cause) > 0;
 }
 
 }  // namespace
@@ -42,19 +50,34 @@ void Watcher::survey_libraries() {
 void Watcher::survey_queue_pairs() {
   const auto found = program_.survey();
   if (!failures_.check("survey", found)) return;
-  std::map<process_id, std::vector<uint64_t>> unprobed;
-  for (const object_key& pair : *found) {
-    if (!pacer_.probes(pair.process)) unprobed[pair.process].push_back(pair.address);
+  std::map<process_id, std::set<uint64_t>> queue_pairs;
+  for (const object_key& pair : *found) queue_pairs[pair.process].insert(pair.address);
+  for (auto& [id, addresses] : queue_pairs) {
+    if (Process* process = watch(Target::open(id))) survey(*process, std::move(addresses));
   }
-  for (const auto& [id, addresses] : unprobed) {
-    Process* process = watch(Target::open(id));
-    if (process == nullptr) continue;
-    probe_libraries(*process);
-    const auto tables = errands_.run(
-        subject(process->target),
-        [target = process->target, pairs = addresses] { return target.tables_of(pairs); });
-    if (!failures_.check("provider", tables)) continue;
-    for (const function_table& table : *tables) probe_provider(*process, table);
+}
+
+// Reading a process's memory takes its lock, so each queue pair is read only until that has worked.
+void Watcher::survey(Process& process, std::set<uint64_t> queue_pairs) {
+  std::vector<uint64_t> fresh;
+  std::ranges::set_difference(queue_pairs, process.surveyed, std::back_inserter(fresh));
+  if (fresh.empty()) return;
+  if (process.libraries.empty()) probe_libraries(process);
+  const auto tables = errands_.run(subject(process.target), [target = process.target, fresh] {
+    return target.tables_of(fresh);
+  });
+  if (!failures_.check("provider", tables)) return;
+  bool all_are_probed = !tables->empty();
+  for (const function_table& table : *tables) all_are_probed &= probe_provider(process, table);
+  if (all_are_probed) process.surveyed = std::move(queue_pairs);
+}
+
+void Watcher::retry_failures() {
+  for (auto& [id, process] : processes_) {
+    if (process.has_library_to_retry) probe_libraries(process);
+    for (const auto& [key, table] : std::exchange(process.tables_to_retry, {})) {
+      probe_provider(process, table);
+    }
   }
 }
 
@@ -77,24 +100,33 @@ Watcher::Process* Watcher::watch(const Result<Target>& target) {
 void Watcher::probe_libraries(Process& process) {
   const auto found = errands_.run(subject(process.target),
                                   [target = process.target] { return find_setup_sites(target); });
+  process.has_library_to_retry = is_worth_retrying(found);
   if (!failures_.check("library", found)) return;
   for (const auto& [file, sites] : *found) {
     const MappedFile::Identity identity = file->identity;
     process.libraries.insert(identity);
-    if (libraries_.contains(identity)) continue;
+    if (libraries_[identity].is_whole) continue;
     // A file that was written over has its functions elsewhere.
     release_libraries([&](const auto& old) { return old.inode == identity.inode; });
-    failures_.check("attach", program_.attach(*file, sites, 0, libraries_[identity]));
+    Library& library = libraries_[identity];
+    library.is_whole = failures_.check("attach", program_.attach(*file, sites, 0, library.links));
+    process.has_library_to_retry |= !library.is_whole;
   }
 }
 
-void Watcher::probe_provider(Process& process, const function_table& table) {
+bool Watcher::probe_provider(Process& process, const function_table& table) {
   const auto found = errands_.run(subject(process.target), [target = process.target, table] {
     return find_post_sites(target, table);
   });
-  if (!failures_.check("provider", found)) return;
-  failures_.check("process", pacer_.probe(process.target, *found));
+  const auto probed = found ? pacer_.probe(process.target, *found) : found.error();
+  const std::pair key(table.post_send, builders_digest(&table));
+  process.tables_to_retry.erase(key);
+  if (is_worth_retrying(probed) && process.tables_to_retry.size() < kMaxProviders) {
+    process.tables_to_retry.emplace(key, table);
+  }
+  if (!failures_.check(found ? "process" : "provider", probed)) return false;
   if (process.providers.size() < kMaxProviders) process.providers.push_back(*found);
+  return true;
 }
 
 // Attaching takes an RCU grace period, and a quick program posts sooner than that after its
@@ -115,6 +147,10 @@ void Watcher::probe_like_siblings(const Process& process) {
 const owners::Origin* Watcher::origin_of(process_id process) const {
   const auto known = processes_.find(process);
   return known == processes_.end() ? nullptr : &known->second.origin;
+}
+
+bool Watcher::lacks_provider(process_id process) const {
+  return !processes_.at(process).tables_to_retry.empty();
 }
 
 size_t Watcher::notice_ends() {
@@ -157,7 +193,7 @@ void Watcher::release_libraries(
     const std::function<bool(const MappedFile::Identity&)>& is_obsolete) {
   for (auto library = libraries_.begin(); library != libraries_.end();) {
     if (is_obsolete(library->first)) {
-      pacer_.discard(std::move(library->second));
+      if (Links& links = library->second.links; !links.empty()) pacer_.discard(std::move(links));
       library = libraries_.erase(library);
     } else {
       ++library;

@@ -28,8 +28,11 @@ class Watcher {
   // For what no sighting told of: processes with the library, and those with queue pairs.
   void survey_libraries();
   void survey_queue_pairs();
+  // The probes tell of each thing once, so what failed for a passing reason is kept for this.
+  void retry_failures();
 
   const owners::Origin* origin_of(process_id process) const;
+  bool lacks_provider(process_id process) const;
 
   // Forgets the queue pairs of processes that have ended, so that their flows are over, and
   // returns how many others there are. Such a process is known until release_ended().
@@ -42,12 +45,21 @@ class Watcher {
     owners::Origin origin;
     std::set<MappedFile::Identity> libraries;
     std::vector<Sites> providers;  // the first few
+    std::set<uint64_t> surveyed;   // queue pairs whose provider is probed
+    std::map<std::pair<uint64_t, uint64_t>, function_table> tables_to_retry;
+    bool has_library_to_retry = false;
     bool has_ended = false;
   };
 
+  struct Library {
+    Links links;
+    bool is_whole = false;  // every probe is on
+  };
+
   Process* watch(const Result<Target>& target);
+  void survey(Process& process, std::set<uint64_t> queue_pairs);
   void probe_libraries(Process& process);
-  void probe_provider(Process& process, const function_table& table);
+  bool probe_provider(Process& process, const function_table& table);
   void probe_like_siblings(const Process& process);
   void release_libraries(const std::function<bool(const MappedFile::Identity&)>& is_obsolete);
 
@@ -58,7 +70,7 @@ class Watcher {
   TextList commands_;
   Errands errands_;
   std::map<process_id, Process> processes_;
-  std::map<MappedFile::Identity, Links> libraries_;
+  std::map<MappedFile::Identity, Library> libraries_;
 };
 
 }  // namespace fabricscope::flows

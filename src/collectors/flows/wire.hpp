@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "inventory/inventory.hpp"
 
@@ -11,6 +12,10 @@ struct Transmitted {
   uint64_t bytes = 0;
   uint64_t header_bytes = 0;  // the least that so many packets have
 };
+
+// A node can have hundreds of virtual functions, so only those in use are read. One with a tenant
+// can be busy with work that passes no probe.
+bool is_in_use(const Device& device, const std::set<std::string>& with_flows);
 
 // Nothing where the ports count no bytes. It asks firmware, and so belongs in an errand.
 Result<std::optional<Transmitted>> read_transmitted(const Device& device);

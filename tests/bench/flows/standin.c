@@ -14,10 +14,17 @@ __attribute__((naked)) static int begins_otherwise(struct ibv_qp* qp, struct ibv
   asm("xor %eax, %eax; ret");
 }
 
+// The kernel refuses to probe an instruction with a lock prefix.
+__attribute__((naked)) static int begins_with_lock(struct ibv_qp* qp, struct ibv_send_wr* request,
+                                                   struct ibv_send_wr** refused) {
+  asm("lock incl -8(%rsp); xor %eax, %eax; ret");
+}
+
 struct ibv_context* ibv_open_device(struct ibv_device* device) {
   static struct ibv_context context = {.abi_compat = __VERBS_ABI_IS_EXTENDED};
   context.device = device;
   context.ops.post_send = getenv("STANDIN_STEPPED") ? begins_otherwise : begins_with_push;
+  if (getenv("STANDIN_LOCKED")) context.ops.post_send = begins_with_lock;
   return &context;
 }
 

@@ -193,6 +193,59 @@ static void churn(int count)
 	}
 }
 
+static void write_to(struct ibv_qp *qp, const struct end *peer, uint32_t length)
+{
+	struct ibv_sge data = piece(length);
+	struct ibv_send_wr request = { .sg_list = &data, .num_sge = 1 }, *refused;
+	bring_up(qp, peer, 999);
+	MUST(ibv_post_send(qp, &request, &refused) == 0);
+}
+
+// One queue pair writes 10 bytes to rxe1 and, after a reset, 20 to rxe0.
+static void reuse(void)
+{
+	connect_to_far(IBV_QPT_RC, 0);
+	struct ibv_qp *qp = create(&near, IBV_QPT_RC, 0);
+	write_to(qp, &far, 10);
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+	MUST(ibv_modify_qp(qp, &reset, IBV_QP_STATE) == 0);
+	write_to(qp, &near, 20);
+}
+
+// 300 datagrams of 10 bytes from one queue pair, each to an address of its own. They are rxe0's,
+// since an address handle needs a route.
+static void crowd(void)
+{
+	struct ibv_qp *qp = connect_to_far(IBV_QPT_UD, 0);
+	struct ibv_sge ten = piece(10);
+	struct ibv_send_wr *refused,
+		request = { .opcode = IBV_WR_SEND, .sg_list = &ten, .num_sge = 1 };
+	request.wr.ud.remote_qpn = 999;
+	for (int i = 0; i < 300; ++i) {
+		struct ibv_ah_attr address = address_of(&near);
+		memcpy(&address.grh.dgid.raw[12], (uint8_t[]){ 198, 18, i / 200, 1 + i % 200 }, 4);
+		MUST(request.wr.ud.ah = ibv_create_ah(near.domain, &address));
+		MUST(ibv_post_send(qp, &request, &refused) == 0);
+		complete(1);
+	}
+}
+
+// Makes 1,000 objects before it has a queue pair, and then writes 10 bytes a second.
+static void hoard(void)
+{
+	for (int i = 0; i < 1000; ++i)
+		MUST(ibv_alloc_pd(near.context));
+	struct ibv_qp *qp = connect_to_far(IBV_QPT_RC, 0);
+	struct ibv_sge ten = piece(10);
+	struct ibv_send_wr request = { .sg_list = &ten, .num_sge = 1 }, *refused;
+	request.wr.rdma.remote_addr = (uintptr_t)far.memory;
+	request.wr.rdma.rkey = far.region->rkey;
+	for (int i = 0; i < 60; ++i, sleep(1)) {
+		MUST(ibv_post_send(qp, &request, &refused) == 0);
+		complete(1);
+	}
+}
+
 int run_case(const char *name)
 {
 	open_end(&near, "rxe0");
@@ -203,6 +256,12 @@ int run_case(const char *name)
 		builders();
 	if (strcmp(name, "datagrams") == 0)
 		datagrams();
+	if (strcmp(name, "reuse") == 0)
+		reuse();
+	if (strcmp(name, "crowd") == 0)
+		crowd();
+	if (strcmp(name, "hoard") == 0)
+		hoard();
 	if (atoi(name) > 0)
 		churn(atoi(name));
 	return 0;
