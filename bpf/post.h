@@ -151,7 +151,7 @@ int BPF_KPROBE(on_post, __u64 queue_pair, __u64 second, __u64 third, __u64 fourt
   if (!gate) return 0;
 
   const __u64 cookie = bpf_get_attach_cookie(ctx);
-  const __u64 state = gate->state;
+  const __u32 state = gate->round == cookie >> 32 ? gate->state : GATE_CLOSED;
   struct queue_pair* qp = state != GATE_CLOSED ? find_queue_pair(&post.key.queue_pair) : NULL;
   if (qp) {
     post.key.born_ns = qp->born_ns;

@@ -14,7 +14,8 @@ enum flows_limit {
 
 enum operation { OP_SEND, OP_WRITE, OP_READ, OP_ATOMIC, OP_NONE };
 
-// What a probed function does. A probe's cookie is this, and above it its kind of trap.
+// What a probed function does. A probe's cookie is this, above it its kind of trap, and in the
+// upper half its gate's round.
 enum role {
   ROLE_BEGIN = 0,  // plus an operation: wr_send, wr_rdma_write and their like
   ROLE_POST_SEND = OP_NONE + 1,
@@ -111,7 +112,9 @@ enum gate_state { GATE_CLOSED, GATE_EXACT, GATE_SAMPLING };
 
 // The daemon's switch and the probes' meter for one process, in memory that both have mapped.
 struct gate {
-  __u64 state;
+  __u32 state;
+  __u32
+      round;  // a probe of an earlier one is being closed, and must not count beside its successor
   __u64 period_ns;  // a flow is active for each period in which it posts
   __u64 messages;
   __u64 spent_ns[THREAD_LANES];

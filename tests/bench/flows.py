@@ -4,6 +4,7 @@ It needs root and two processors. Only the programs that it starts are probed.
 """
 
 import argparse
+import math
 import os
 import signal
 import statistics
@@ -15,32 +16,30 @@ from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import Daemon
+from harness import REPOSITORY, Daemon
 from lab_verbs import build_poster
 
 RATES = [1_000, 10_000, 50_000, 200_000, 1_000_000, 5_000_000]
 # 50,000 posts a second on average: (period in seconds, share of it in which they are posted)
 BURSTS = [(1.0, 0.1), (0.1, 0.1), (0.01, 0.1), (1.0, 0.02)]
+CONTROL_SECONDS = 2
+SIMULATE = REPOSITORY / "build/tests/bench/bench-flows-simulate"
 DAEMON_CPU, POSTER_CPU = sorted(os.sched_getaffinity(0))[-2:]
 
 
 class Run(NamedTuple):
-    posts: int
+    posts: float
     seconds: float
     longest_pause: float
-    stalled: float  # in pauses of over 200 microseconds
+    waited: float  # for its processor, which the daemon never has
+    loss_at_probes: float
     counted: float = 0
     coverage: float = 1
-    charged: float = 0
     daemon_seconds: float = 0
 
     @property
     def rate(self) -> float:
-        return self.posts / self.seconds
-
-    def without_stalls(self) -> "Run":
-        """A virtual machine's host takes milliseconds now and then, from unprobed runs too."""
-        return self._replace(seconds=self.seconds - self.stalled)
+        return self.posts / (self.seconds - self.waited)
 
 
 class Stage:
@@ -72,8 +71,7 @@ class Stage:
             if self.daemon:
                 time.sleep(0.75 * arguments[1])
                 during = self.daemon.scrape()
-            posts, seconds, pause, stalled = poster.stdout.read().split()
-        run = Run(int(posts), float(seconds), float(pause), float(stalled))
+            run = Run(*map(float, poster.stdout.read().split()))
         if not self.daemon:
             return run
         cpu = "process_cpu_seconds_total"
@@ -83,7 +81,6 @@ class Stage:
         return run._replace(
             counted=sum(s.value for s in after.select("fabric_flow_messages_total", device=device)),
             coverage=during.one("fabric_flow_coverage_ratio").value,
-            charged=during.one("fabric_flow_overhead_ratio").value,
             daemon_seconds=after.one(cpu).value - before.one(cpu).value,
         )
 
@@ -92,16 +89,8 @@ def error(runs: list[Run]) -> str:
     return f"{sum(run.counted for run in runs) / sum(run.posts for run in runs) - 1:+.1%}"
 
 
-def losses(runs: list[Run], controls: list[Run]) -> list[float]:
-    """Each run lies between two unprobed ones, and is compared with their mean."""
-    return [
-        1 - run.rate / statistics.mean(control.rate for control in pair)
-        for run, pair in zip(runs, pairwise(controls))
-    ]
-
-
-def spread(shares: list[float]) -> str:
-    return f"{statistics.median(shares):.2%} ({min(shares):.2%} to {max(shares):.2%})"
+def pooled_rate(runs: list[Run]) -> float:
+    return sum(run.posts for run in runs) / sum(run.seconds - run.waited for run in runs)
 
 
 def row(*cells: object) -> None:
@@ -121,37 +110,39 @@ def steady(stack: ExitStack, options: argparse.Namespace) -> None:
     always = Stage(stack, "always", "100%", *flags)
     env = {"STANDIN_STEPPED": "1"} if options.stepped else {}
     heading(
-        *("posts/s", "noise", "loss, always probed", "loss, governed", "same, without stalls"),
-        *("charged", "coverage", "error", "longest pause, unprobed; governed", "daemon's CPU"),
+        *("posts/s", "noise", "loss, always probed", "loss, governed", "loss at the probes"),
+        *("coverage", "error", "longest pause: unprobed; governed", "daemon's CPU"),
     )
     for rate in options.rates:
-        controls = [bare.run(rate, 2, env=env)]
+        seconds = options.seconds * (1 if rate == 50_000 else 0.4)
+        controls = [bare.run(rate, CONTROL_SECONDS, env=env)]
         runs = []
         for _ in range(options.rounds):
-            runs.append(governed.run(rate, options.seconds / options.rounds, env=env))
-            controls.append(bare.run(rate, 2, env=env))
-        calm = [[run.without_stalls() for run in some] for some in (runs, controls)]
+            runs.append(governed.run(rate, seconds / options.rounds, env=env))
+            controls.append(bare.run(rate, CONTROL_SECONDS, env=env))
+        at_probes = statistics.mean(run.loss_at_probes for run in runs)
         pauses = (max(run.longest_pause for run in some) * 1e3 for some in (controls, runs))
         row(
             f"{rate:,}",
             f"{statistics.median(abs(1 - a.rate / b.rate) for a, b in pairwise(controls)):.2%}",
-            f"{1 - always.run(rate, 2, env=env).rate / controls[-1].rate:.1%}",
-            spread(losses(runs, controls)),
-            spread(losses(*calm)),
-            f"{statistics.mean(run.charged for run in runs):.2%}",
+            f"{1 - always.run(rate, 2, env=env).rate / pooled_rate(controls):.1%}",
+            f"{1 - pooled_rate(runs) / pooled_rate(controls):.2%}",
+            "-" if math.isnan(at_probes) else f"{at_probes:.2%}",
             f"{statistics.mean(run.coverage for run in runs):.1%}",
             error(runs),
             "{:.1f} ms; {:.1f} ms".format(*pauses),
-            f"{sum(run.daemon_seconds for run in runs) / options.seconds:.1%}",
+            f"{sum(run.daemon_seconds for run in runs) / seconds:.1%}",
         )
 
 
 def bursts(stack: ExitStack, options: argparse.Namespace) -> None:
-    stage = Stage(stack, f"bursts{os.getpid()}", "1%", f"mechanism={options.mechanism}")
-    heading("period", "burst", "posts/s in it", "error")
+    stage = Stage(stack, "bursts", "1%", f"mechanism={options.mechanism}")
+    heading("period", "burst", "posts/s in it", "error", "simulated minutes within 10%")
     for period, duty in options.burst or BURSTS:
         run = stage.run(50_000, options.seconds, period, duty)
-        row(f"{period:g} s", f"{period * duty * 1e3:g} ms", f"{50_000 / duty:,.0f}", error([run]))
+        simulated = subprocess.check_output([SIMULATE, "50000", str(period), str(duty)], text=True)
+        shape = f"{period:g} s", f"{period * duty * 1e3:g} ms", f"{50_000 / duty:,.0f}"
+        row(*shape, error([run]), simulated.strip())
 
 
 def paced(stack: ExitStack, options: argparse.Namespace) -> None:
@@ -159,7 +150,7 @@ def paced(stack: ExitStack, options: argparse.Namespace) -> None:
     stage = Stage(stack, "paced", "1%", f"mechanism={options.mechanism}")
     heading("posts/s, kept to the clock", "error")
     for rate in (50_000, 200_000):
-        row(f"{rate:,}", error([stage.run(rate, options.seconds / 4, env={"POSTER_PACED": "1"})]))
+        row(f"{rate:,}", error([stage.run(rate, options.seconds / 10, env={"POSTER_PACED": "1"})]))
 
 
 def main() -> None:
@@ -167,9 +158,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--rates", nargs="+", type=int, default=RATES)
-    parser.add_argument("--seconds", type=float, default=60, help="governed, for each row")
+    parser.add_argument("--seconds", type=float, default=60, help="for the longest rows")
     parser.add_argument("--burst", nargs=2, type=float, action="append", metavar=("PERIOD", "DUTY"))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument(
         "--stepped", action="store_true", help="a function that begins with no push"
     )

@@ -1,6 +1,14 @@
 benchmarks = [
   executable('bench-floor', 'floor.cpp', build_by_default: false),
   executable(
+    'bench-flows-simulate',
+    'flows/simulate.cpp',
+    include_directories: '../unit',
+    dependencies: collectors,
+    link_args: program_link_args,
+    build_by_default: false,
+  ),
+  executable(
     'bench-link-pass',
     'link_pass.cpp',
     dependencies: collectors,

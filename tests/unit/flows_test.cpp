@@ -14,6 +14,7 @@
 #include "collectors/flows/sites.hpp"
 #include "collectors/flows/uprobes.hpp"
 #include "fixture.hpp"
+#include "flows_simulation.hpp"
 #include "formats/elf.hpp"
 
 namespace fabricscope::test {
@@ -21,89 +22,9 @@ namespace {
 
 using namespace flows;
 
-// Posts `rate` a second in the first `duty` of each period, and makes up for no delay.
-struct Application {
-  double rate;
-  double period = 1;
-  double duty = 1;
-};
-
-// Stands where Poster stands, with the costs of a real machine.
-class Simulation {
- public:
-  static constexpr double kHitSeconds = 1e-6;
-  static constexpr Duration kSwitch = 120us;
-
-  explicit Simulation(uint64_t seed = 0)
-      : policy{.wall_offset = 1'700'000'000s + seed * 123'456'789'012ns} {}
-
-  struct Outcome {
-    double error;  // of the estimate, as a share of what was posted
-    double overhead;
-    bool is_estimate;
-  };
-
-  Outcome run(const Application& application, Duration length) {
-    posted_ = lost_ = exact_ = 0;
-    for (const Instant end = now_ + length; now_ < end;) {
-      advance(application, std::max(governor_.due(), now_));
-      if (!is_on_) {
-        is_on_ = true;
-        meter_.switching += kSwitch;
-        lost_ += seconds(kSwitch);
-        governor_.opened(now_, meter_, policy);
-      } else {
-        is_on_ = governor_.review(now_, meter_, policy);
-      }
-    }
-    const Tally tally = governor_.take_tally();
-    return {(exact_ + tally.messages + tally.held_up) / posted_ - 1, lost_ / seconds(length),
-            tally.is_estimate};
-  }
-
-  Policy policy;
-
- private:
-  void advance(const Application& application, Instant until) {
-    const double per_post = application.duty / application.rate + (is_on_ ? kHitSeconds : 0);
-    const double end = seconds(until.time_since_epoch());
-    double posts = 0;
-    for (double at = seconds(now_.time_since_epoch()); at < end;) {
-      if (at >= next_burst_) {
-        backlog_ = application.rate * application.period;
-        next_burst_ = at + application.period;
-      }
-      const double stop = std::min(end, next_burst_);
-      const double more = std::min(backlog_, (stop - at) / per_post);
-      backlog_ -= more;
-      posts += more;
-      at = stop;
-    }
-    now_ = until;
-    posted_ += posts;
-    if (!is_on_) return;
-    lost_ += posts * kHitSeconds;
-    hits_ += posts;
-    if (!governor_.is_sampling()) exact_ += posts;
-    meter_.messages = static_cast<uint64_t>(hits_);
-    meter_.hits[0] = 1us * meter_.messages;
-  }
-
-  Instant now_;
-  Governor governor_{now_};
-  Meter meter_;
-  bool is_on_ = false;
-  double next_burst_ = 0;
-  double backlog_ = 0;
-  double hits_ = 0;
-  double exact_ = 0;
-  double posted_ = 0;
-  double lost_ = 0;
-};
-
 TEST_CASE("under the budget every post is counted, in bursts too") {
   const Application application =
-      GENERATE(Application{1000}, Application{7500}, Application{4000, 1, 0.05});
+      GENERATE(Application{1000}, Application{8000}, Application{4000, 1, 0.05});
   const auto outcome = Simulation().run(application, 1min);
   CHECK(!outcome.is_estimate);
   CHECK(std::abs(outcome.error) < 1e-4);
@@ -131,9 +52,25 @@ TEST_CASE("periodic bursts are estimated without bias, also where they keep step
     mean += outcome.error / 40;
   }
   CAPTURE(period, duty);
-  CHECK(std::abs(mean) < 0.05);
+  CHECK(std::abs(mean) < 0.02);
   // A burst that fills a slot is never missed. A shorter one is seen or not, by chance.
-  CHECK(std::sqrt(variance) < (period * duty > seconds(slot_length(1)) ? 0.1 / 3 : 0.1));
+  CHECK(std::sqrt(variance) < (period * duty > seconds(slot_length(1)) ? 0.1 / 3 : 0.06));
+}
+
+TEST_CASE("nine minutes in ten are within 10% though each second's posts come in 20 ms") {
+  int within = 0;
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    within += std::abs(Simulation(seed).run({50'000, 1, 0.02}, 1min).error) <= 0.1;
+  }
+  CHECK(within >= 90);
+}
+
+TEST_CASE("in a crowd a process has fewer windows, whatever it could afford") {
+  Simulation simulation;
+  simulation.policy.lowest_level = 2;
+  const auto outcome = simulation.run({50'000, 0.1, 0.1}, 1min);
+  CHECK(outcome.windows_per_second <= 1 / seconds(slot_length(2)));
+  CHECK(outcome.overhead <= 0.01);
 }
 
 TEST_CASE("a process that suddenly races is caught, and is exact again once it has calmed") {
@@ -174,6 +111,17 @@ TEST_CASE("a rank with fewer windows has them when the others do, and no slot go
   CHECK(std::ranges::includes(starts_at(0), starts_at(3)));
 }
 
+TEST_CASE("slots follow each other without a gap while the level changes") {
+  Opening last = first_opening_after(1'700'000'000s, 0);
+  for (const int level : {3, 3, 3, 3, 0, 5, 1, 2, 2}) {
+    const Opening next = opening_behind(last, level);
+    CHECK(next.level <= level);
+    CHECK(next.slot_end - slot_length(next.level) == last.slot_end);
+    last = next;
+  }
+  CHECK(last.level == 2);
+}
+
 // One process that writes messages of 1,000 bytes on mlx5_0.
 struct Estimates {
   double pass(uint64_t counted, Tally tally, std::optional<uint64_t> wire_bytes) {
@@ -204,16 +152,17 @@ TEST_CASE("the port's counter says whether probed windows ran slower") {
   CHECK(estimates.pass(10, sampled, std::nullopt) == Approx(1'500'000));
   estimates.pass(0, {}, 0);
   CHECK(estimates.pass(10, sampled, 1'000'000) == Approx(1'000'000));
-  CHECK(estimates.pass(10, sampled, 1'600'000) == Approx(1'600'000));
+  CHECK(estimates.pass(10, sampled, 1'300'000) == Approx(1'300'000));
   CHECK(estimates.unattributed() == Approx(0).margin(1));
 }
 
 TEST_CASE("other traffic on the port does not raise an estimate") {
   Estimates estimates;
   estimates.pass(0, {}, 0);
-  CHECK(estimates.pass(10, {.is_estimate = true, .messages = 1000, .held_up = 500}, 9'000'000) ==
-        Approx(1'500'000));
-  CHECK(estimates.unattributed() == Approx(7'500'000));
+  const uint64_t others = GENERATE(100'000, 7'500'000);
+  const Tally sampled{.is_estimate = true, .messages = 1000, .held_up = 500};
+  CHECK(estimates.pass(10, sampled, 1'500'000 + others) == Approx(1'500'000));
+  CHECK(estimates.unattributed() == Approx(others));
 }
 
 TEST_CASE("in a pass that is partly sampled, only what the windows saw is scaled up") {

@@ -40,7 +40,7 @@ Result<Calibrator> Calibrator::start(Program& program) {
   }
 
   Calibrator calibrator(program, *TRY(program.add_gate(self.id())));
-  TRY(program.attach(*file, sites, self.id().pid, calibrator.links_));
+  TRY(program.attach(*file, sites, calibrator.links_, {self.id().pid}));
   calibrator.refresh(1);
   if (calibrator.charged() == 0s) {
     return failure(Cause::unsupported,

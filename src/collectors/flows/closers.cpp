@@ -1,8 +1,8 @@
 #include "collectors/flows/closers.hpp"
 
-#include <pthread.h>
-
 #include <system_error>
+
+#include "collectors/flows/punctual.hpp"
 
 namespace fabricscope::flows {
 
@@ -35,7 +35,7 @@ void Closers::run(std::function<void()> job) {
 }
 
 void Closers::work() {
-  pthread_setname_np(pthread_self(), "flows:closer");
+  become_punctual("flows:closer");
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "collectors/flows/schedule.hpp"
-
 namespace fabricscope::flows {
 namespace {
 
@@ -15,14 +13,13 @@ constexpr double kSpendable = 0.8;
 
 // In seconds of income. Savings let a burst pass exactly, and add to a minute's cost.
 constexpr double kFirstCredit = 1;
-constexpr double kMostCredit = 2;
-// A sampled process saves up to its first credit again, over about this long.
+constexpr double kMostCredit = 4;
+// A sampled process brings its credit back to the first, from either side, over about this long.
 constexpr double kRepaymentSeconds = 3;
 
 constexpr double kMemorySeconds = 3;  // of the load's average
-// Many short windows see bursts better than a few long ones, so this much may go on switching.
-constexpr double kSwitchingShare = 0.6;
-constexpr double kShortestWindowSeconds = 500e-6;
+constexpr double kBurstRatio = 4;     // a window that is this much busier than the average
+constexpr double kShortestWindowSeconds = 200e-6;
 constexpr Duration kShortestWatch = 5ms;
 // Where hits fill nearly all of a window, a small error in their cost would make a huge one here.
 constexpr double kMostSlowdown = 10;
@@ -59,14 +56,14 @@ bool Governor::review(Instant now, const Meter& meter, const Policy& policy) {
   const Stretch stretch = measure(now, meter);
   if (sampling_ && prolong(stretch, now)) return true;
   settle(now, meter, policy);
-  const double weight = -std::expm1(-seconds(now - told_until_) / kMemorySeconds);
-  load_ += std::max(weight, 0.0) * (stretch.load - load_);
+  const bool is_in_burst = sampling_ && stretch.demand() > kBurstRatio * demand_;
+  remember(stretch, (sampling_ ? slot_end_ : now) - told_until_);
 
   const bool can_afford_all =
       policy.budget >= 1 ||
-      (sampling_ ? load_ < 0.9 * income(policy) && credit_ > kFirstCredit * income(policy)
+      (sampling_ ? demand_ < 0.9 * income(policy) && credit_ > kFirstCredit * income(policy)
                  : credit_ >= 0);
-  account(stretch, sampling_ && !can_afford_all ? std::max(slot_end_, now) : now);
+  account(stretch, sampling_ && !can_afford_all ? slot_end_ : now);
   if (can_afford_all) {
     sampling_ = false;
     opened(now, meter, policy);
@@ -74,8 +71,11 @@ bool Governor::review(Instant now, const Meter& meter, const Policy& policy) {
     due_ = std::max(due_, now + duration_of(std::min(credit_, 1.0)));
     return true;
   }
-  if (!std::exchange(sampling_, true)) load_ = std::max(load_, stretch.load);
-  plan_window(now, policy);
+  if (!std::exchange(sampling_, true)) {
+    load_ = std::max(load_, stretch.load);
+    demand_ = std::max(demand_, stretch.demand());
+  }
+  plan_window(now, is_in_burst, policy);
   return false;
 }
 
@@ -120,6 +120,12 @@ void Governor::settle(Instant now, const Meter& meter, const Policy& policy) {
   when_settled_ = meter;
 }
 
+void Governor::remember(const Stretch& stretch, Duration span) {
+  const double weight = -std::expm1(-std::max(seconds(span), 0.0) / kMemorySeconds);
+  load_ += weight * (stretch.load - load_);
+  demand_ += weight * (stretch.demand() - demand_);
+}
+
 // A window stands for all the time since the last one's slot. When and how long it would be was
 // settled before it opened, so the estimate leans neither way.
 void Governor::account(const Stretch& stretch, Instant until) {
@@ -137,27 +143,34 @@ void Governor::account(const Stretch& stretch, Instant until) {
   told_until_ = until;
 }
 
-void Governor::plan_window(Instant now, const Policy& policy) {
-  const double debt = kFirstCredit * income(policy) - credit_;
+// Many short windows see bursts better than a few long ones. So savings buy a lower level, and
+// longer windows only where there is none. Most of what is uncertain about a burst is its length,
+// so one that has been found is followed as closely as can be.
+void Governor::plan_window(Instant now, bool is_in_burst, const Policy& policy) {
+  const double savings = credit_ - kFirstCredit * income(policy);
   const double allowance =
-      std::clamp(income(policy) - debt / kRepaymentSeconds, income(policy) / 8, income(policy));
-  const double switch_cost = switch_cost_ * policy.switch_price;
-  const double least =
-      std::max(switch_cost / kSwitchingShare, switch_cost + kShortestWindowSeconds * load_);
-  level_ = 0;
-  while (level_ < kTopLevel && allowance * seconds(slot_length(level_)) < least) ++level_;
+      std::max(income(policy) + savings / kRepaymentSeconds, income(policy) / 8);
+  const auto affordable = [&](int level) {
+    return (allowance * seconds(slot_length(level)) - switch_cost_) / std::max(demand_, 1e-9);
+  };
+  const double shortest = kShortestWindowSeconds / slowdown_at(load_);
+  int level = policy.lowest_level;
+  window_ = std::clamp(affordable(level), shortest, seconds(slot_length(level)) / 2);
+  if (!is_in_burst || credit_ < 0) {
+    while (level < kTopLevel && affordable(level) < shortest) ++level;
+  }
 
-  const double slot = seconds(slot_length(level_));
-  const double affordable = (allowance * slot - switch_cost) / std::max(load_, 1e-9);
-  window_ = std::clamp(affordable, kShortestWindowSeconds, slot / 2) / slowdown_at(load_);
-  const Opening opening = first_opening_after(
-      std::max(now, told_until_).time_since_epoch() + policy.wall_offset, level_);
-  due_ = Instant(opening.start - policy.wall_offset);
-  slot_end_ = Instant(opening.slot_end - policy.wall_offset);
+  // A start that has just passed is made up for. Leaving it out would miss more of the busy
+  // moments, in which windows last longer, than of the idle ones.
+  const Duration wall = now.time_since_epoch() + policy.wall_offset;
+  const bool is_in_step = abs(opening_.slot_end - wall) < slot_length(opening_.level);
+  opening_ = is_in_step ? opening_behind(opening_, level) : first_opening_after(wall, level);
+  due_ = Instant(opening_.start - policy.wall_offset);
+  slot_end_ = Instant(opening_.slot_end - policy.wall_offset);
 }
 
 Duration Governor::resolution() const {
-  return std::max<Duration>(100ms, sampling_ ? 2 * slot_length(level_) : 0s);
+  return std::max<Duration>(100ms, sampling_ ? 2 * slot_length(opening_.level) : 0s);
 }
 
 void Governor::set_lacking(bool is_lacking) {

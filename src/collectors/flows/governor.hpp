@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 
+#include "collectors/flows/schedule.hpp"
 #include "collectors/flows/shared.hpp"
 #include "fabricscope/clock.hpp"
 
@@ -23,9 +24,9 @@ struct Meter {
 };
 
 struct Policy {
-  double budget = 0.01;     // of the process's time; 1 is no limit
-  Duration wall_offset{};   // the wall clock less the steady one
-  double switch_price = 1;  // above 1 where many processes switch, and each disturbs the others
+  double budget = 0.01;    // of the process's time; 1 is no limit
+  Duration wall_offset{};  // the wall clock less the steady one
+  int lowest_level = 0;    // above 0 where many processes switch, and each disturbs the others
 };
 
 // What happened since it was last asked.
@@ -73,23 +74,27 @@ class Governor {
     double seconds;
     double load;      // time in probes, as a share of it
     double slowdown;  // how much faster the process would have been without
+
+    double demand() const { return load * slowdown; }  // as a share of the process's own time
   };
 
   Stretch measure(Instant now, const Meter& meter) const;
   bool prolong(const Stretch& stretch, Instant now);
   void settle(Instant now, const Meter& meter, const Policy& policy);
   void account(const Stretch& stretch, Instant until);
-  void plan_window(Instant now, const Policy& policy);
+  void remember(const Stretch& stretch, Duration span);
+  void plan_window(Instant now, bool is_in_burst, const Policy& policy);
 
   bool sampling_ = false;
   double credit_ = 0;       // seconds
   double load_ = 0;         // recent Stretch::load
+  double demand_ = 0;       // recent Stretch::demand()
   double switch_cost_ = 0;  // seconds a window, recently
   double put_off_ = 0;      // seconds by which the last window delayed the process
-  int level_ = 0;
+  Opening opening_{};
   double window_ = 0;  // seconds of the process's own time
   Instant due_;
-  Instant slot_end_;
+  Instant slot_end_;  // opening_ has it on the wall clock
 
   Instant opened_at_;
   Meter when_opened_;

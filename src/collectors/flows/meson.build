@@ -12,6 +12,7 @@ flows_sources = files(
   'pacer.cpp',
   'poster.cpp',
   'program.cpp',
+  'punctual.cpp',
   'schedule.cpp',
   'session.cpp',
   'sites.cpp',

@@ -1,15 +1,21 @@
 #include "collectors/flows/pacer.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
+
+#include "collectors/flows/punctual.hpp"
 
 namespace fabricscope::flows {
 namespace {
 
-// Each attach locks the memory map of every process that has the library. Past this many sampled
-// processes, they share the windows of this many.
-constexpr double kCrowd = 4;
+// Each attach holds up every fork, and locks the memory map of every process that has the library.
+// So all processes together have no more windows than this many could at level 0.
+constexpr int64_t kCrowd = 2;
+
+int lowest_level_for(int64_t sampled) {
+  int level = 0;
+  while (level < kTopLevel && sampled > kCrowd << level) ++level;
+  return level;
+}
 
 }  // namespace
 
@@ -61,37 +67,37 @@ std::map<process_id, Tally> Pacer::take_tallies(Failures& failures) {
 }
 
 void Pacer::run() {
-  pthread_setname_np(pthread_self(), "flows:pacer");
+  become_punctual("flows:pacer");
   std::unique_lock lock(mutex_);
   while (!stopping_) changed_.wait_until(lock, step_all());
 }
 
 Instant Pacer::step_all() {
   const Instant now = std::chrono::steady_clock::now();
-  const auto sampled = static_cast<double>(std::ranges::count_if(
-      posters_, [](const auto& entry) { return entry.second.is_sampling(); }));
+  const int64_t sampled =
+      std::ranges::count_if(posters_, [](const auto& entry) { return entry.second.is_sampling(); });
   const Policy policy{budget_,
                       std::chrono::system_clock::now().time_since_epoch() - now.time_since_epoch(),
-                      std::max(1.0, sampled / kCrowd)};
+                      lowest_level_for(sampled)};
   Instant next = now + 1h;
-  Instant first_end = now;
+  Instant first_review = now;
   for (auto& [process, poster] : posters_) {
     // An attach can take longer than the windows that are open meanwhile.
-    if (std::chrono::steady_clock::now() >= first_end) first_end = end_windows(policy);
+    if (std::chrono::steady_clock::now() >= first_review) first_review = review_all(policy);
     next = std::min(next, poster.step(policy));
-    first_end = std::min(first_end, poster.window_end());
+    first_review = std::min(first_review, poster.next_review());
   }
   return next;
 }
 
-// Returns when the first of those that stay open ends.
-Instant Pacer::end_windows(const Policy& policy) {
-  Instant first_end = Instant::max();
+// Returns when the next one is due.
+Instant Pacer::review_all(const Policy& policy) {
+  Instant first = Instant::max();
   for (auto& [process, poster] : posters_) {
-    poster.end_window(policy);
-    first_end = std::min(first_end, poster.window_end());
+    poster.review_if_due(policy);
+    first = std::min(first, poster.next_review());
   }
-  return first_end;
+  return first;
 }
 
 }  // namespace fabricscope::flows

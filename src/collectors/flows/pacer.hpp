@@ -1,5 +1,6 @@
 // The thread that keeps every process's probes on schedule. It reads no file and no adapter, so
-// nothing that hangs the collector can leave a window open.
+// nothing that hangs the collector can leave a window open. One is enough: the kernel takes one
+// lock (dup_mmap_sem) for every attach and detach, so more threads would only wait in line.
 #pragma once
 
 #include <condition_variable>
@@ -30,7 +31,7 @@ class Pacer {
  private:
   void run();
   Instant step_all();
-  Instant end_windows(const Policy& policy);
+  Instant review_all(const Policy& policy);
 
   Program& program_;
   Closers closers_;

@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration kAfterFailure = 5s;
 constexpr Duration kAfterCrowding = 10ms;
-// What a switch costs the process, in interrupts and faults, for each second that it costs the
-// daemon. It comes from tests/bench/flows.py in a virtual machine, where interrupts are dear.
-constexpr int kSwitchFactor = 2;
+// The daemon works for longer on a switch than the process loses to its interrupts, its faults and
+// a cold first hit: about 200 microseconds against 75, in a virtual machine, where those are dear.
+constexpr int kWorkPerLoss = 2;
 
 Instant now() {
   return std::chrono::steady_clock::now();
@@ -85,8 +85,8 @@ Instant Poster::step(const Policy& policy) {
   return is_on_ ? governor_.due() : retry_at_;
 }
 
-void Poster::end_window(const Policy& policy) {
-  if (now() >= window_end()) review(policy);
+void Poster::review_if_due(const Policy& policy) {
+  if (now() >= next_review()) review(policy);
 }
 
 void Poster::review(const Policy& policy) {
@@ -108,15 +108,16 @@ Result<void> Poster::attach_missing() {
     const auto missing = std::span(provider.found.sites).subspan(provider.attached);
     if (missing.empty()) continue;
     // The kernel takes a number, which may be another process's by now.
-    if (!target_.is_alive()) return failure(Cause::missing, "the process has ended");
+    if (!target_.is_alive()) return ended();
     const size_t links_before = links_.size();
     const Stopwatch watch;
-    const auto attached = program_.attach(*provider.found.file, missing, target_.id().pid, links_);
+    const auto attached =
+        program_.attach(*provider.found.file, missing, links_, {target_.id().pid, gate_.round});
     bill_->switching_ns += watch.worked().count();
     attach_wait_ = watch.waited();
     // Only perf fails part of the way, and it has a link for each site. None may be probed twice.
     provider.attached += attached ? missing.size() : links_.size() - links_before;
-    if (!attached) outcome = attached;
+    if (!attached) outcome = attached.error().code == ESRCH ? ended() : attached;
   }
   return outcome;
 }
@@ -126,6 +127,7 @@ Result<void> Poster::attach_missing() {
 // period unless it was held within the last one: as it did, or did not, when attaching.
 void Poster::switch_off() {
   std::atomic_ref(gate_.state).store(GATE_CLOSED);
+  ++std::atomic_ref(gate_.round);
   const bool lingers = program_.mechanism() == Mechanism::perf;
   if (is_on_ && !lingers && now() - on_since_ > attach_wait_ / 2)
     bill_->unmetered_ns += attach_wait_.count();
@@ -146,7 +148,7 @@ void Poster::switch_off() {
 
 Meter Poster::meter() const {
   Meter reading{.messages = std::atomic_ref(gate_.messages).load(),
-                .switching = kSwitchFactor * Duration(bill_->switching_ns),
+                .switching = Duration(bill_->switching_ns) / kWorkPerLoss,
                 .unmetered = Duration(bill_->unmetered_ns)};
   for (size_t lane = 0; lane < THREAD_LANES; ++lane) {
     reading.hits[lane] = Duration(std::atomic_ref(gate_.spent_ns[lane]).load());

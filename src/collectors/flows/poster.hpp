@@ -24,9 +24,9 @@ class Poster {
   void add(const Sites& found);
   // Does what is due, and says when to come back.
   Instant step(const Policy& policy);
-  // The part of a step that never waits: ends a window that is due, or prolongs it.
-  void end_window(const Policy& policy);
-  Instant window_end() const { return is_on_ && is_sampling() ? governor_.due() : Instant::max(); }
+  // The part of a step that never waits: takes the probes off if their time is up.
+  void review_if_due(const Policy& policy);
+  Instant next_review() const { return is_on_ ? governor_.due() : Instant::max(); }
 
   bool is_sampling() const { return governor_.is_sampling(); }
   Tally take_tally() { return governor_.take_tally(); }

@@ -122,20 +122,20 @@ void Program::set_trap_cost(trap kind, Duration cost) {
   std::atomic_ref(bpf_->bss->trap_ns[kind]).store(cost.count());
 }
 
-Result<void> Program::attach(const MappedFile& file, std::span<const Site> sites, uint32_t pid,
-                             Links& links) const {
+Result<void> Program::attach(const MappedFile& file, std::span<const Site> sites, Links& links,
+                             Scope scope) const {
   if (sites.empty()) return {};
   const bool is_setup = sites[0].purpose >= ROLE_ALLOC_PD;
   Uprobes entries{.program = bpf_program__fd(is_setup ? bpf_->progs.on_setup : bpf_->progs.on_post),
                   .file = file.fd.get(),
-                  .pid = pid};
+                  .pid = scope.pid};
   Uprobes returns = entries;
   returns.on_return = true;
   for (const Site& site : sites) {
     Uprobes& probes = site.purpose == ROLE_CREATED_AH ? returns : entries;
     const uint64_t kind = site.is_stepped ? TRAP_STEPPED : TRAP_EMULATED;
     probes.offsets.push_back(site.offset);
-    probes.cookies.push_back(kind << ROLE_BITS | site.purpose);
+    probes.cookies.push_back(uint64_t{scope.round} << 32 | kind << ROLE_BITS | site.purpose);
   }
   TRY(flows::attach(mechanism_, entries, links));
   return probes_returns_ ? flows::attach(mechanism_, returns, links) : Result<void>();

@@ -16,6 +16,11 @@ struct ring_buffer;
 
 namespace fabricscope::flows {
 
+struct Scope {
+  uint32_t pid = 0;    // 0 for every process
+  uint32_t round = 0;  // of its gate
+};
+
 // attach() and mechanism() are for any thread, and the rest for the collector's.
 class Program {
  public:
@@ -32,9 +37,9 @@ class Program {
   Duration trap_cost(trap kind) const;
   void set_trap_cost(trap kind, Duration cost);
 
-  // Sites of one kind, setup or post; in one process or, with 0, in all.
-  Result<void> attach(const MappedFile& file, std::span<const Site> sites, uint32_t pid,
-                      Links& links) const;
+  // Sites of one kind, setup or post.
+  Result<void> attach(const MappedFile& file, std::span<const Site> sites, Links& links,
+                      Scope scope = {}) const;
 
   // A closed gate with its meter at zero. Without one, a process's posts are not looked at.
   Result<gate*> add_gate(process_id process);

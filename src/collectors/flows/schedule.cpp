@@ -24,7 +24,12 @@ Duration start_in(int64_t slot, int level) {
 Opening first_opening_after(Duration since_epoch, int level) {
   int64_t slot = since_epoch / slot_length(level);
   if (start_in(slot, level) < since_epoch) ++slot;
-  return {start_in(slot, level), (slot + 1) * slot_length(level)};
+  return {start_in(slot, level), (slot + 1) * slot_length(level), level};
+}
+
+Opening opening_behind(const Opening& last, int level) {
+  while (level > 0 && last.slot_end % slot_length(level) != 0s) --level;
+  return first_opening_after(last.slot_end, level);
 }
 
 }  // namespace fabricscope::flows

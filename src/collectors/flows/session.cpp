@@ -55,8 +55,10 @@ void Session::survey(const Context& context) {
 Readings Session::read(const Context& context, Batch& batch) {
   batch.add(metric("fabric_flow_queue_pairs"), {}, watcher_.notice_ends());
   Readings readings;
-  for (auto [process, tally] : pacer_.take_tallies(failures_)) {
-    tally.has_gap |= watcher_.lacks_provider(process);
+  std::map<process_id, Tally> tallies = pacer_.take_tallies(failures_);
+  batch.add(metric("fabric_flow_processes"), {}, tallies.size());
+  for (const process_id process : watcher_.with_gaps()) tallies[process].has_gap = true;
+  for (const auto& [process, tally] : tallies) {
     const owners::Origin& origin = *watcher_.origin_of(process);
     readings.processes[process] = {resolver_.owner_of(origin), origin.command, tally};
   }
@@ -97,7 +99,6 @@ void Session::describe_processes(const Readings& readings, Batch& batch) const {
     batch.add(metric("fabric_flow_coverage_ratio"), owner.labels(), worst.coverage);
     batch.add(metric("fabric_flow_overhead_ratio"), owner.labels(), worst.overhead);
   }
-  batch.add(metric("fabric_flow_processes"), {}, readings.processes.size());
 }
 
 void Session::describe_probes(Batch& batch) const {

@@ -12,10 +12,6 @@ namespace {
 
 constexpr size_t kMaxListingBytes = 32 << 20;
 
-Error ended() {
-  return failure(Cause::missing, "the process has ended");
-}
-
 bool read_into(auto& value, const sys::Fd& memory, uint64_t address) {
   return pread(memory.get(), &value, sizeof value, static_cast<off_t>(address)) == sizeof value;
 }
@@ -34,6 +30,10 @@ std::optional<function_table> read_table(const sys::Fd& memory, uint64_t queue_p
 }
 
 }  // namespace
+
+Error ended() {
+  return failure(Cause::missing, "the process has ended");
+}
 
 // "START-END PERMISSIONS OFFSET DEVICE INODE PATH", where the kernel escapes a newline in the path.
 std::vector<Mapping> parse_code_mappings(std::string_view maps) {
@@ -100,8 +100,9 @@ Result<Mapping> Target::code_at(uint64_t address) const {
 // The kernel reads a probed page while it keeps every process on the machine from forking, so
 // whoever serves the file could stop them all.
 Result<void> Target::refuse_fuse(const Mapping& mapping) const {
-  const std::string mounts = TRY(folder_->whole("mountinfo", kMaxListingBytes));
-  for (const std::string_view line : split(mounts, '\n')) {
+  const auto mounts = folder_->whole("mountinfo", kMaxListingBytes);
+  if (!mounts) return mounts.error().code == EINVAL ? ended() : mounts.error();  // a zombie's
+  for (const std::string_view line : split(*mounts, '\n')) {
     if (line.find(" - fuse") == line.npos) continue;
     if (const auto words = split(line, ' '); words.size() > 2 && words[2] == mapping.device) {
       return failure(Cause::unsupported, "is on a FUSE file system, where probing is not safe");

@@ -42,9 +42,10 @@ struct MappedFile {
   Identity identity;
 };
 
+Error ended();
+
 class Target {
  public:
-  // Cause::missing if it has ended.
   static Result<Target> open(uint32_t pid);
   static Result<Target> open(process_id id);
 

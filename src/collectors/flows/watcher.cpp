@@ -87,7 +87,7 @@ Watcher::Process* Watcher::watch(const Result<Target>& target) {
     return &known->second;
   }
   auto origin = resolver_.origin_of(target->id().pid);
-  if (origin && !target->is_alive()) origin = failure(Cause::missing, "the process has ended");
+  if (origin && !target->is_alive()) origin = ended();
   if (!failures_.check("process", origin)) return nullptr;
   if (!commands_.empty() && !matches_any(commands_, origin->command)) return nullptr;
   if (processes_.size() == kMaxProcesses) {
@@ -109,7 +109,7 @@ void Watcher::probe_libraries(Process& process) {
     // A file that was written over has its functions elsewhere.
     release_libraries([&](const auto& old) { return old.inode == identity.inode; });
     Library& library = libraries_[identity];
-    library.is_whole = failures_.check("attach", program_.attach(*file, sites, 0, library.links));
+    library.is_whole = failures_.check("attach", program_.attach(*file, sites, library.links));
     process.has_library_to_retry |= !library.is_whole;
   }
 }
@@ -123,6 +123,8 @@ bool Watcher::probe_provider(Process& process, const function_table& table) {
   process.tables_to_retry.erase(key);
   if (is_worth_retrying(probed) && process.tables_to_retry.size() < kMaxProviders) {
     process.tables_to_retry.emplace(key, table);
+  } else if (!probed && probed.error().cause != Cause::missing) {
+    process.has_lost_table = true;
   }
   if (!failures_.check(found ? "process" : "provider", probed)) return false;
   if (process.providers.size() < kMaxProviders) process.providers.push_back(*found);
@@ -149,8 +151,12 @@ const owners::Origin* Watcher::origin_of(process_id process) const {
   return known == processes_.end() ? nullptr : &known->second.origin;
 }
 
-bool Watcher::lacks_provider(process_id process) const {
-  return !processes_.at(process).tables_to_retry.empty();
+std::vector<process_id> Watcher::with_gaps() const {
+  std::vector<process_id> ids;
+  for (const auto& [id, process] : processes_) {
+    if (process.has_lost_table || !process.tables_to_retry.empty()) ids.push_back(id);
+  }
+  return ids;
 }
 
 size_t Watcher::notice_ends() {

@@ -32,7 +32,8 @@ class Watcher {
   void retry_failures();
 
   const owners::Origin* origin_of(process_id process) const;
-  bool lacks_provider(process_id process) const;
+  // Those with a provider that could not be probed.
+  std::vector<process_id> with_gaps() const;
 
   // Forgets the queue pairs of processes that have ended, so that their flows are over, and
   // returns how many others there are. Such a process is known until release_ended().
@@ -48,6 +49,7 @@ class Watcher {
     std::set<uint64_t> surveyed;   // queue pairs whose provider is probed
     std::map<std::pair<uint64_t, uint64_t>, function_table> tables_to_retry;
     bool has_library_to_retry = false;
+    bool has_lost_table = false;  // for good
     bool has_ended = false;
   };
 

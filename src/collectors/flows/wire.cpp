@@ -19,10 +19,6 @@ constexpr Files kFiles[] = {
 constexpr uint64_t kRoceHeaders = 14 + 20 + 8 + 12 + 4 + 4;  // Ethernet, IP, UDP, BTH, ICRC, FCS
 constexpr uint64_t kInfinibandHeaders = 8 + 12 + 4;          // LRH, BTH, ICRC
 
-// The cost of a hit is known only roughly. A port that counts more than this explains is carrying
-// somebody else's traffic, and so says nothing about the slowdown.
-constexpr double kMostBelief = 2;
-
 }  // namespace
 
 bool is_in_use(const Device& device, const std::set<std::string>& with_flows) {
@@ -58,8 +54,8 @@ double Wire::reconcile(const std::optional<Transmitted>& reading, Posted posted)
   const double payload = static_cast<double>(reading->bytes - before->bytes) -
                          static_cast<double>(reading->header_bytes - before->header_bytes);
   const double unexplained = std::max(payload, 0.0) - ahead_ - posted.bytes;
-  const bool port_tells = posted.held_up > 0 && unexplained <= kMostBelief * posted.held_up;
-  const double belief = port_tells ? std::max(unexplained / posted.held_up, 0.0) : 1;
+  // What a port did not send was not posted, but what it did send may be anybody's.
+  const double belief = posted.held_up > 0 ? std::clamp(unexplained / posted.held_up, 0.0, 1.0) : 1;
 
   // A post comes before its packets, and an estimate errs both ways, so a surplus is carried on.
   // It fades, since traffic between two queue pairs of one adapter never reaches a port.
