@@ -117,7 +117,7 @@ Result<void> Poster::attach_missing() {
     attach_wait_ = watch.waited();
     // Only perf fails part of the way, and it has a link for each site. None may be probed twice.
     provider.attached += attached ? missing.size() : links_.size() - links_before;
-    if (!attached) outcome = attached.error().code == ESRCH ? ended() : attached;
+    if (!attached) outcome = target_.excuse(attached);
   }
   return outcome;
 }

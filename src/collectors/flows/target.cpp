@@ -83,6 +83,12 @@ bool Target::is_alive() const {
   return stat || (stat.error().code != ENOENT && stat.error().code != ESRCH);
 }
 
+// A process gives up its memory first, and its size is then 0.
+bool Target::is_ending() const {
+  const auto sizes = folder_->text("statm");
+  return sizes ? sizes->starts_with("0 ") : !is_alive();
+}
+
 Result<std::vector<Mapping>> Target::code() const {
   const auto maps = folder_->whole("maps", kMaxListingBytes);
   if (!maps) return is_alive() ? maps.error() : ended();
@@ -100,9 +106,8 @@ Result<Mapping> Target::code_at(uint64_t address) const {
 // The kernel reads a probed page while it keeps every process on the machine from forking, so
 // whoever serves the file could stop them all.
 Result<void> Target::refuse_fuse(const Mapping& mapping) const {
-  const auto mounts = folder_->whole("mountinfo", kMaxListingBytes);
-  if (!mounts) return mounts.error().code == EINVAL ? ended() : mounts.error();  // a zombie's
-  for (const std::string_view line : split(*mounts, '\n')) {
+  const std::string mounts = TRY(folder_->whole("mountinfo", kMaxListingBytes));
+  for (const std::string_view line : split(mounts, '\n')) {
     if (line.find(" - fuse") == line.npos) continue;
     if (const auto words = split(line, ' '); words.size() > 2 && words[2] == mapping.device) {
       return failure(Cause::unsupported, "is on a FUSE file system, where probing is not safe");

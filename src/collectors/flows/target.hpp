@@ -51,6 +51,12 @@ class Target {
 
   process_id id() const { return id_; }
   bool is_alive() const;
+  // Reading a process fails in many ways while it ends, and none of them is a fault.
+  template <class T>
+  Result<T> excuse(Result<T> result) const {
+    if (!result && is_ending()) return ended();
+    return result;
+  }
 
   // These wait for the process's memory lock or for its file systems, and so belong in an errand.
   Result<std::vector<Mapping>> code() const;
@@ -63,6 +69,7 @@ class Target {
   Target(process_id id, sys::Directory folder)
       : id_(id), folder_(std::make_shared<const sys::Directory>(std::move(folder))) {}
 
+  bool is_ending() const;
   Result<void> refuse_fuse(const Mapping& mapping) const;
 
   process_id id_;

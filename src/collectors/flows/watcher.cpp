@@ -64,7 +64,7 @@ void Watcher::survey(Process& process, std::set<uint64_t> queue_pairs) {
   if (fresh.empty()) return;
   if (process.libraries.empty()) probe_libraries(process);
   const auto tables = errands_.run(subject(process.target), [target = process.target, fresh] {
-    return target.tables_of(fresh);
+    return target.excuse(target.tables_of(fresh));
   });
   if (!failures_.check("provider", tables)) return;
   bool all_are_probed = !tables->empty();
@@ -86,7 +86,7 @@ Watcher::Process* Watcher::watch(const Result<Target>& target) {
   if (const auto known = processes_.find(target->id()); known != processes_.end()) {
     return &known->second;
   }
-  auto origin = resolver_.origin_of(target->id().pid);
+  auto origin = target->excuse(resolver_.origin_of(target->id().pid));
   if (origin && !target->is_alive()) origin = ended();
   if (!failures_.check("process", origin)) return nullptr;
   if (!commands_.empty() && !matches_any(commands_, origin->command)) return nullptr;
@@ -98,8 +98,9 @@ Watcher::Process* Watcher::watch(const Result<Target>& target) {
 }
 
 void Watcher::probe_libraries(Process& process) {
-  const auto found = errands_.run(subject(process.target),
-                                  [target = process.target] { return find_setup_sites(target); });
+  const auto found = errands_.run(subject(process.target), [target = process.target] {
+    return target.excuse(find_setup_sites(target));
+  });
   process.has_library_to_retry = is_worth_retrying(found);
   if (!failures_.check("library", found)) return;
   for (const auto& [file, sites] : *found) {
@@ -116,7 +117,7 @@ void Watcher::probe_libraries(Process& process) {
 
 bool Watcher::probe_provider(Process& process, const function_table& table) {
   const auto found = errands_.run(subject(process.target), [target = process.target, table] {
-    return find_post_sites(target, table);
+    return target.excuse(find_post_sites(target, table));
   });
   const auto probed = found ? pacer_.probe(process.target, *found) : found.error();
   const std::pair key(table.post_send, builders_digest(&table));
