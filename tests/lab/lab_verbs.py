@@ -25,3 +25,6 @@ def build_poster(folder: Path, name: str = "poster") -> Path:
 def build_cases(folder: Path) -> None:
     _compile("lab/guest/verbs_cases.c", folder / "cases.so", "-shared", "-fPIC", "-libverbs")
     _compile("lab/guest/verbs_loader.c", folder / "loader")
+    archives = ["-l:librxe-rdmav34.a", "-l:libibverbs.a", "-lnl-route-3", "-lnl-3"]
+    static = ["-DSTATIC_VERBS", "-DRDMA_STATIC_PROVIDERS=rxe", *archives]
+    _compile("lab/guest/verbs_cases.c", folder / "static", *static)

@@ -7,27 +7,17 @@ import signal
 
 import pytest
 
-from harness import get, promtool_remarks
+from harness import promtool_remarks
 from lab import wait_until
-from lab_daemon import LabDaemon, command
+from lab_daemon import command
+from lab_flows import BYTES, FAILURES, FAR, MESSAGES, NEAR, PROGRAMS, FlowsDaemon
+from lab_flows import as_unit, both_ways, exchange, in_cgroup, rping, verbs_case
+from lab_flows import failures, faults, finish, settled, traffic
 from lab_verbs import build_cases, build_poster
 
-BYTES = "fabric_flow_bytes_total"
-MESSAGES = "fabric_flow_messages_total"
-FAILURES = "fabric_flow_failures_total"
-NEAR, FAR = "192.0.2.1", "192.0.2.2"
+ANOTHER_USER = "prlimit --memlock=unlimited setpriv --reuid 4711 --regid 4711 --clear-groups"
+COVERAGE = "fabric_flow_coverage_ratio"
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
-PROGRAMS = "/run/flows"
-# A hit takes tens of microseconds in the emulator, so exact counts need a budget to match.
-EXACT = {"budget": "100%"}
-
-
-def start_flows(lab, prefix="", **settings):
-    flags = [word for key, value in settings.items() for word in ("--set", f"flows.{key}={value}")]
-    flags += ["--collectors", "flows", "--interval", "500ms"]
-    daemon = LabDaemon(lab, *flags, prefix=prefix)
-    daemon.scrape_until(lambda page: page.value("fabric_collector_up"), "the probes to load")
-    return daemon
 
 
 @pytest.fixture(scope="module")
@@ -41,61 +31,11 @@ def programs(lab, tmp_path_factory):
     lab.run(f"chmod +x {PROGRAMS}/*")
 
 
-def traffic(page, **labels):
-    """{(device, peer, operation): (messages, bytes)}"""
-    return {
-        tuple(sample.labels[name] for name in ("device", "peer", "operation")): (
-            page.value(MESSAGES, **sample.labels),
-            sample.value,
-        )
-        for sample in page.select(BYTES, **labels)
-    }
-
-
-def settled(daemon):
-    return daemon.scrape_after_passes(2, "flows")
-
-
-def records(daemon):
-    return json.loads(get(f"{daemon.url}/api/v1/flows").body)["records"]
-
-
-def exchange(program, port=18515, server=""):
-    """A script for a server on rxe1 under the command `server`, and its client on rxe0."""
-    return f"""
-        {server} {program} -d rxe1 -p {port} &
-        until [ -n "$(ss -Hltn 'sport = :{port}')" ]; do sleep 0.1; done
-        sleep 0.5
-        {program} -d rxe0 -p {port} 127.0.0.1
-        wait $!
-        """
-
-
-def both_ways(messages, size):
-    sent = (messages, messages * size)
-    return {("rxe0", FAR, "send"): sent, ("rxe1", NEAR, "send"): sent}
-
-
-def rping(count):
-    return f"""
-        rping -s -a {FAR} -C {count} -S 100 &
-        until rdma resource show cm_id | grep -q LISTEN; do sleep 0.1; done
-        rping -c -I {NEAR} -a {FAR} -C {count} -S 100
-        wait $!
-        """
-
-
-def start_poster(lab, daemon, arguments, program=f"{PROGRAMS}/poster"):
-    poster = lab.start(f"POSTER_PACED=1 exec {program} {arguments}")
-    poster.wait_for_output("ready")
-    daemon.scrape_until(lambda page: page.value("fabric_flow_processes"), "the provider's probe")
-    return poster
-
-
-def finish(poster):
-    poster.send_signal(signal.SIGUSR1)
-    assert poster.wait() == 0
-    return int(poster.output().split()[1])
+@pytest.fixture
+def slow_link(lab):
+    lab.run("tc -n leaf qdisc add dev swp1 root netem delay 100ms")
+    yield
+    lab.run("tc -n leaf qdisc delete dev swp1 root")
 
 
 PERFTEST = "-x 1 -F -s 3000 -n 40"
@@ -119,7 +59,7 @@ CASES = {
         | {("rxe1", NEAR, "read"): (10, 1000), ("rxe1", NEAR, "write"): (10, 1000)},
     ),
     "dlopen, lists and inline data": (
-        f"{PROGRAMS}/loader {PROGRAMS}/cases.so chain",
+        verbs_case("chain"),
         {
             ("rxe0", FAR, "write"): (3, 624),
             ("rxe0", FAR, "read"): (1, 5000),
@@ -127,36 +67,63 @@ CASES = {
         },
     ),
     "ibv_wr lists and inline data": (
-        f"{PROGRAMS}/loader {PROGRAMS}/cases.so builders",
+        verbs_case("builders"),
         {("rxe0", FAR, "write"): (3, 654), ("rxe0", FAR, "read"): (1, 5000)},
     ),
     "ibv_wr datagrams": (
-        f"{PROGRAMS}/loader {PROGRAMS}/cases.so datagrams",
+        verbs_case("datagrams"),
         {("rxe0", FAR, "send"): (1, 100), ("rxe0", NEAR, "send"): (1, 200)},
     ),
-    "a queue pair that is reset and used again": (
-        f"{PROGRAMS}/loader {PROGRAMS}/cases.so reuse",
-        {("rxe0", FAR, "write"): (1, 10), ("rxe0", NEAR, "write"): (1, 20)},
+    "a queue pair that is reset, and a number that is used again": (
+        verbs_case("reuse"),
+        {("rxe0", FAR, "write"): (2, 10 + 40), ("rxe0", NEAR, "write"): (1, 20)},
+    ),
+    "short-lived queue pairs": (verbs_case(100), {("rxe0", FAR, "write"): (100, 1000)}),
+    "a queue pair in a network namespace": (
+        verbs_case("isolated"),
+        {("rxe0", FAR, "write"): (1, 10)},
     ),
 }
 
 
 @pytest.mark.usefixtures("programs")
 class TestWithOneDaemon:
+    """Loading the probes takes seconds in the emulator, so tests share a daemon where they can."""
+
     @pytest.fixture(scope="class")
     def daemon(self, lab):
-        daemon = start_flows(lab, **EXACT)
+        daemon = FlowsDaemon(lab, max_queue_pairs=256, max_peers=1000, max_owners=100)
         yield daemon
         daemon.process.stop()
+
+    @pytest.fixture
+    def reconfigure(self, daemon):
+        yield daemon.reconfigure
+        daemon.reconfigure()
 
     @pytest.mark.parametrize("case", CASES)
     def test_bytes_messages_and_peers_are_what_the_program_sent(self, lab, daemon, case):
         script, sent = CASES[case]
         unit = f"case{list(CASES).index(case)}.service"
-        lab.run(in_cgroup(f"system.slice/{unit}") + script)
+        before = faults(daemon.scrape())
+        lab.run(as_unit(unit) + script)
         page = settled(daemon)
         assert traffic(page, unit=unit) == sent
-        assert not [s for s in page.select(FAILURES) if s.labels["reason"] != "missing"]
+        assert faults(page) == before
+
+    def test_a_client_with_no_other_rank_misses_only_its_first_posts(self, lab, daemon, slow_link):
+        script = exchange("ibv_rc_pingpong -g 1 -e -s 100 -n 20", server=ANOTHER_USER)
+        lab.run(as_unit("lone.service") + "chmod 666 /dev/infiniband/*" + script)
+        messages, size = traffic(settled(daemon), unit="lone.service")["rxe0", FAR, "send"]
+        assert 10 <= messages <= 20 and size == messages * 100
+
+    def test_top_shows_a_live_flow_with_both_its_queue_pairs(self, lab, daemon, slow_link):
+        lab.start(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 1000000"))
+        wait_until(lambda: len(daemon.records(closed=False)) == 2, "both ends")
+        pairs = json.loads(lab.run("rdma -j resource show qp link rxe0/1 type RC"))
+        ours, theirs = (str(pairs[0][name]) for name in ("lqpn", "rqpn"))
+        rows = [line.split()[2:8] for line in lab.run(command("top")).splitlines()]
+        assert ["rxe0", ours, "rc", FAR, theirs, "send"] in rows
 
     def test_a_container_with_its_own_library_and_a_neighbour_each_get_their_own(self, lab, daemon):
         uid = "0a1b2c3d-0000-4000-8000-000000000001"
@@ -171,7 +138,7 @@ class TestWithOneDaemon:
         lab.write("/run/container", container)
         contain = "unshare -m sh -e /run/container"
         lab.run(
-            f"""
+            f"""{as_unit("neighbour.service")}
             mkdir -p /var/log/pods/ml_trainer-0_{uid}/main
             ({exchange("ibv_rc_pingpong -g 1 -e -s 700 -n 20", 18516)}) &
             ({exchange("ibv_rc_pingpong -g 1 -e -s 900 -n 25", server=contain)})
@@ -182,7 +149,7 @@ class TestWithOneDaemon:
         assert traffic(page, namespace="ml", pod="trainer-0") == {
             ("rxe1", NEAR, "send"): (25, 25 * 900)
         }
-        assert traffic(page, device="rxe1", command="ibv_rc_pingpong") == {
+        assert traffic(page, device="rxe1", unit="neighbour.service") == {
             ("rxe1", NEAR, "send"): (20, 20 * 700)
         }
 
@@ -191,9 +158,9 @@ class TestWithOneDaemon:
         program = shlex.quote(f"{PROGRAMS}/{name}")
         lab.run(f"cp {PROGRAMS}/poster {program}")
         began = float(lab.run("date +%s.%N"))
-        poster = start_poster(lab, daemon, "named0 20 4 2 0.5", program)
+        poster = daemon.start_poster("named0 20 4 2 0.5", program=program)
         poster.send_signal(signal.SIGUSR1)
-        (flow,) = wait_until(lambda: records(daemon), "a record")
+        (flow,) = wait_until(lambda: daemon.records(device="named0"), "a record")
         assert (flow["pid"], flow["queue_pair"], flow["peer_queue_pair"]) == (poster.pid, 17, 9)
         assert (flow["peer"], flow["transport"], flow["estimated"]) == ("lid:7", "rc", False)
         assert poster.wait() == 0
@@ -209,18 +176,47 @@ class TestWithOneDaemon:
         assert began + 2.9 < last < float(lab.run("date +%s.%N"))
 
     def test_a_table_that_points_into_an_instruction_is_not_believed(self, lab, daemon):
+        unit = as_unit("crooked.service")
+        finish(daemon.start_poster("straight0 100 0.1", unit))
         poster = lab.start(
-            f"POSTER_PACED=1 POSTER_CROOKED=1 exec {PROGRAMS}/poster crooked0 100 0.1"
+            f"{unit} POSTER_PACED=1 POSTER_CROOKED=1 exec {PROGRAMS}/poster crooked0 100 0.1"
         )
-        daemon.scrape_until(
+        page = daemon.scrape_until(
             lambda page: page.value(FAILURES, stage="provider", reason="malformed"), "a refusal"
         )
+        assert page.value(COVERAGE, unit="crooked.service") == 0
         assert finish(poster) == 10
         assert "post_send is no function" in daemon.log()
 
+    def test_a_library_on_fuse_is_refused(self, lab, daemon):
+        lab.run(f"modprobe fuse; mkdir -p /run/fuse; bindfs {PROGRAMS} /run/fuse")
+        poster = lab.start("POSTER_PACED=1 exec /run/fuse/poster fuse0 100 0.1")
+        daemon.scrape_until(
+            lambda page: page.value(FAILURES, stage="library", reason="unsupported"), "a refusal"
+        )
+        poster.wait_for_output("ready")
+        assert finish(poster) == 10
+        lab.run("umount --lazy /run/fuse")
+        assert "is on a FUSE file system" in daemon.log()
+        assert not traffic(settled(daemon), device="fuse0")
+
+    def test_a_probe_that_the_kernel_refuses_is_tried_again_and_ends_the_coverage(
+        self, lab, daemon
+    ):
+        before = failures(daemon.scrape(), stage="attach")
+        unit = as_unit("refused.service")
+        daemon.start_poster("sound0 10 60", unit).send_signal(signal.SIGUSR1)
+        daemon.scrape_until(lambda page: page.value(COVERAGE, unit="refused.service") == 1, "all")
+        # It gets its sibling's probe first, so only a part of its probes fail.
+        lab.start(f"{unit} STANDIN_LOCKED=1 exec {PROGRAMS}/poster locked0 10 1")
+        page = daemon.scrape_until(
+            lambda page: failures(page, stage="attach") >= before + 2, "a retry"
+        )
+        assert page.value(COVERAGE, unit="refused.service") == 0
+
     def test_a_library_that_was_replaced_or_is_none_harms_nobody(self, lab, daemon):
         lab.run(f"cp -r {PROGRAMS} /run/replaced")
-        poster = start_poster(lab, daemon, "replaced0 100 0.1", program="/run/replaced/poster")
+        poster = daemon.start_poster("replaced0 100 0.1", program="/run/replaced/poster")
         lab.run(
             f"""
             cp --remove-destination {LIBRARIES}/libz.so.1 /run/replaced/libibverbs.so
@@ -241,8 +237,36 @@ class TestWithOneDaemon:
         assert page.value(FAILURES, stage="process", reason="missing") >= 5
         daemon.scrape_until(lambda page: page.value("process_open_fds") <= before, "descriptors")
 
+    def test_processes_that_are_killed_while_they_are_attached_leave_nothing(self, lab, daemon):
+        before = settled(daemon)
+        lab.run(
+            f"""
+            for life in $(seq 0.02 0.005 0.15); do
+                timeout --foreground -s KILL "$life" {PROGRAMS}/poster brief0 1 1 || [ $? = 137 ]
+            done
+            """
+        )
+        assert faults(settled(daemon)) == faults(before), daemon.log()
+        daemon.scrape_until(
+            lambda page: page.value("fabric_flow_processes") == 0
+            and page.value("process_open_fds") <= before.value("process_open_fds"),
+            "their descriptors to go",
+        )
+
+    def test_a_process_that_found_the_ring_full_is_surveyed(self, lab, daemon, reconfigure):
+        reconfigure(survey_interval="1s")
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            lab.run(verbs_case("flood"))
+            lab.start(as_unit("late.service") + verbs_case("hoard")).wait_for_output("connected")
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        page = daemon.scrape_until(lambda page: traffic(page, unit="late.service"), "its writes")
+        assert page.value(FAILURES, stage="events", reason="limit") > 0
+        assert list(traffic(page, unit="late.service")) == [("rxe0", "unknown", "write")]
+
     def test_a_reused_pid_inherits_nothing(self, lab, daemon):
-        first = start_poster(lab, daemon, "first0 100 0.1")
+        first = daemon.start_poster("first0 100 0.1")
         daemon.process.send_signal(signal.SIGSTOP)
         finish(first)
         second = lab.start(
@@ -275,124 +299,55 @@ class TestWithOneDaemon:
         assert page.value(unattributed, device="wire0") == pytest.approx(1_000_000, abs=250 * 62)
         assert page.value(unattributed, device="rxe0") is None
 
+    def test_at_the_default_budget_a_slow_process_is_exact_and_a_fast_one_is_sampled(
+        self, daemon, reconfigure
+    ):
+        estimated = "fabric_flow_estimated_bytes_total"
+        reconfigure(budget="1%")
+        assert finish(daemon.start_poster("slow0 5 2")) == 10
+        page = settled(daemon)
+        assert traffic(page, device="slow0") == {("slow0", "lid:7", "write"): (10, 10 * 4096)}
+        assert page.value(estimated, device="slow0") == 0
 
-def in_cgroup(path):
-    return f"""
-        mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
-        mkdir -p /sys/fs/cgroup/{path}
-        echo $$ >/sys/fs/cgroup/{path}/cgroup.procs
-        """
-
-
-def test_processes_older_than_the_daemon_count_with_the_peers_that_the_kernel_knows(lab):
-    lab.run("tc -n leaf qdisc add dev swp1 root netem delay 50ms")
-    try:
-        lab.start(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 100000 -N"))
-        lab.start(rping(100_000))
-        wait_until(
-            lambda: lab.run("rdma resource show qp").count("RC state RTS") == 4, "connections"
+        daemon.start_poster("fast0 20000 60", as_unit("fast.service")).send_signal(signal.SIGUSR1)
+        page = daemon.scrape_until(
+            lambda page: 0 < (page.value(COVERAGE, unit="fast.service") or 0) < 0.5, "sampling"
         )
-        daemon = start_flows(lab, **EXACT)
-        page = daemon.scrape_until(lambda page: len(page.select(BYTES)) == 6, "six flows")
-    finally:
-        lab.run("tc -n leaf qdisc delete dev swp1 root")
-    assert set(traffic(page, command="rping")) == set(CASES["rping"][1])
-    pings = traffic(page, command="ibv_rc_pingpong")
-    assert set(pings) == {("rxe0", "unknown", "send"), ("rxe1", "unknown", "send")}
-    assert all(size == messages * 300 > 0 for messages, size in pings.values())
+        assert page.value("fabric_flow_overhead_ratio", unit="fast.service") > 0
+        daemon.scrape_until(lambda page: page.value(estimated, device="fast0"), "an estimate")
+
+    def test_a_queue_pair_with_many_peers_names_256_and_loses_no_bytes(self, lab, daemon):
+        lab.run("ip route add local 198.18.0.0/23 dev e0")
+        try:
+            lab.run(as_unit("crowd.service") + verbs_case("crowd"))
+        finally:
+            lab.run("ip route delete local 198.18.0.0/23 dev e0")
+        sent = traffic(settled(daemon), unit="crowd.service")
+        assert sent.pop(("rxe0", "other", "send")) == (44, 440)
+        assert list(sent.values()) == [(1, 10)] * 256
+
+    def test_ten_thousand_short_lived_queue_pairs_leave_nothing_behind(
+        self, lab, daemon, reconfigure
+    ):
+        reconfigure(linger="2s")
+
+        def churn(count):
+            poster = daemon.start_poster(f"churn0 1000 {count / 1000}", "POSTER_CHURNS=1")
+            assert finish(poster) == count
+            sent = settled(daemon).select(MESSAGES, device="churn0")
+            assert sum(sample.value for sample in sent) == count
+            return daemon.scrape_until(lambda page: not page.select(BYTES), "the series to expire")
+
+        # The probes see the stand-in's as they do Soft-RoCE's, which take minutes in the emulator.
+        before, after = churn(1500), churn(10_000)
+        assert after.names() == before.names()
+        assert after.value("fabric_flow_queue_pairs") == 0 and daemon.records() == []
+        memory = "process_resident_memory_bytes"
+        assert after.value(memory) - before.value(memory) < 1 << 20
 
 
-def test_top_shows_a_live_flow_with_both_its_queue_pairs(lab):
-    daemon = start_flows(lab, **EXACT)
-    lab.start(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 1000000"))
-    wait_until(lambda: len(records(daemon)) == 2, "both ends")
-    pairs = json.loads(lab.run("rdma -j resource show qp link rxe0/1 type RC"))
-    ours, theirs = (str(pairs[0][name]) for name in ("lqpn", "rqpn"))
-    rows = [line.split()[2:8] for line in lab.run(command("top")).splitlines()]
-    assert ["rxe0", ours, "rc", FAR, theirs, "send"] in rows
-
-
-def test_ten_thousand_short_lived_queue_pairs_leave_nothing_behind(lab, programs):
-    daemon = start_flows(lab, max_queue_pairs=1024, linger="3s", **EXACT)
-
-    def churn(count):
-        lab.run(f"{PROGRAMS}/loader {PROGRAMS}/cases.so {count}", timeout=300)
-        assert traffic(settled(daemon)) == {("rxe0", FAR, "write"): (count, count * 10)}
-        return daemon.scrape_until(lambda page: not page.select(BYTES), "the series to expire")
-
-    before, after = churn(500), churn(10_000)
-    assert after.names() == before.names()
-    assert after.value("fabric_flow_queue_pairs") == 0 and records(daemon) == []
-    memory = "process_resident_memory_bytes"
-    assert after.value(memory) - before.value(memory) < 1 << 20
-
-
-def test_a_full_table_is_counted_and_the_programs_go_on(lab):
-    daemon = start_flows(lab, max_queue_pairs=1, **EXACT)
-    lab.run(CASES["rc"][0])
-    page = settled(daemon)
-    assert list(traffic(page).values()) == [(30, 90_000)]
-    assert page.value(FAILURES, stage="queue_pairs", reason="limit") >= 30
-    assert "raise flows.max_queue_pairs" in daemon.log()
-
-
-def test_a_flow_that_finds_the_table_full_counts_as_other(lab, programs):
-    daemon = start_flows(lab, max_queue_pairs=1, **EXACT)
-    lab.run(f"{PROGRAMS}/loader {PROGRAMS}/cases.so chain")
-    assert traffic(settled(daemon)) == {
-        ("rxe0", FAR, "write"): (3, 624),
-        ("rxe0", FAR, "read"): (1, 5000),
-        ("rxe0", "other", "atomic"): (1, 8),
-    }
-    wait_until(lambda: records(daemon) == [], "the flows to end")
-
-
-def test_a_queue_pair_with_many_peers_names_256_and_loses_no_bytes(lab, programs):
-    daemon = start_flows(lab, max_peers=1000, **EXACT)
-    lab.run("ip route add local 198.18.0.0/23 dev e0")
-    try:
-        lab.run(f"{PROGRAMS}/loader {PROGRAMS}/cases.so crowd")
-    finally:
-        lab.run("ip route delete local 198.18.0.0/23 dev e0")
-    sent = traffic(settled(daemon))
-    assert sent.pop(("rxe0", "other", "send")) == (44, 440)
-    assert list(sent.values()) == [(1, 10)] * 256
-
-
-def test_the_survey_finds_a_queue_pair_behind_a_thousand_older_objects(lab, programs):
-    lab.start(f"exec {PROGRAMS}/loader {PROGRAMS}/cases.so hoard")
-    wait_until(lambda: lab.run("rdma resource show qp").count("RC state RTS") == 2, "a connection")
-    daemon = start_flows(lab, **EXACT)
-    daemon.scrape_until(lambda page: page.value(BYTES, device="rxe0"), "its writes")
-
-
-def test_a_probe_that_the_kernel_refuses_is_tried_again_and_ends_the_coverage(lab, programs):
-    coverage = "fabric_flow_coverage_ratio"
-    daemon = start_flows(lab, **EXACT)
-    start_poster(lab, daemon, "sound0 10 60").send_signal(signal.SIGUSR1)
-    daemon.scrape_until(lambda page: page.value(coverage) == 1, "full coverage")
-    # It gets its sibling's probe first, so only a part of its probes fail.
-    lab.start(f"POSTER_PACED=1 STANDIN_LOCKED=1 exec {PROGRAMS}/poster locked0 10 1")
-    page = daemon.scrape_until(
-        lambda page: sum(s.value for s in page.select(FAILURES, stage="attach")) >= 2, "a retry"
-    )
-    assert page.value(coverage) == 0
-
-
-def test_a_slow_process_is_exact_at_the_default_budget(lab, programs):
-    daemon = start_flows(lab)
-    assert finish(start_poster(lab, daemon, "slow0 5 3")) == 15
-    page = settled(daemon)
-    assert traffic(page) == {("slow0", "lid:7", "write"): (15, 15 * 4096)}
-    assert page.value("fabric_flow_estimated_bytes_total") == 0
-
-
-@pytest.mark.parametrize("mechanism", ["auto", "perf"])
-def test_sigkill_leaves_no_probe_behind(lab, programs, mechanism):
-    daemon = start_flows(lab, mechanism=mechanism, **EXACT)
-    lab.run(CASES["ud"][0])
-    assert traffic(settled(daemon)) == CASES["ud"][1]
-    poster = start_poster(lab, daemon, "killed0 100 0.1")
+def assert_sigkill_leaves_no_probe(lab, daemon):
+    poster = daemon.start_poster("killed0 100 0.1")
     maps = lab.read(f"/proc/{poster.pid}/maps")
     start, end, offset = (
         int(word, 16) for word in re.search(r"(\w+)-(\w+) r-xp (\w+).*libibverbs", maps).groups()
@@ -410,16 +365,65 @@ def test_sigkill_leaves_no_probe_behind(lab, programs, mechanism):
     assert finish(poster) == 10
 
 
-def test_a_fast_process_is_sampled_and_its_counts_are_marked_as_estimates(lab, programs):
-    daemon = start_flows(lab, budget="3%")
-    poster = start_poster(lab, daemon, "fast0 20000 6")
-    poster.send_signal(signal.SIGUSR1)
-    page = daemon.scrape_until(
-        lambda page: 0 < (page.value("fabric_flow_coverage_ratio") or 0) < 0.5, "sampling"
+def test_processes_older_than_the_daemon_count_with_the_peers_that_the_kernel_knows(
+    lab, programs, slow_link
+):
+    lab.start(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 100000 -N"))
+    lab.start(rping(100_000))
+    lab.start(f"exec {PROGRAMS}/static hoard")
+    wait_until(lambda: lab.run("rdma resource show qp").count("RC state RTS") == 6, "connections")
+    page = FlowsDaemon(lab).scrape_until(lambda page: len(page.select(BYTES)) == 7, "seven flows")
+    assert set(traffic(page, command="rping")) == set(CASES["rping"][1])
+    assert set(traffic(page, command="static")) == {("rxe0", "unknown", "write")}
+    pings = traffic(page, command="ibv_rc_pingpong")
+    assert set(pings) == {("rxe0", "unknown", "send"), ("rxe1", "unknown", "send")}
+    assert all(size == messages * 300 > 0 for messages, size in pings.values())
+
+
+def test_full_tables_are_counted_or_fold_into_other_and_sigkill_leaves_no_probe(lab, programs):
+    daemon = FlowsDaemon(lab, max_queue_pairs=1)
+    lab.run(verbs_case("chain"))
+    assert traffic(settled(daemon)) == {
+        ("rxe0", FAR, "write"): (3, 624),
+        ("rxe0", FAR, "read"): (1, 5000),
+        ("rxe0", "other", "atomic"): (1, 8),
+    }
+    wait_until(lambda: daemon.records() == [], "the flows to end")
+
+    lab.run(CASES["rc"][0])
+    page = settled(daemon)
+    assert list(traffic(page, operation="send").values()) == [(30, 90_000)]
+    assert page.value(FAILURES, stage="queue_pairs", reason="limit") >= 30
+    assert "raise flows.max_queue_pairs" in daemon.log()
+    assert_sigkill_leaves_no_probe(lab, daemon)
+
+
+def test_perf_uprobes_count_the_same_and_sigkill_leaves_none(lab, programs):
+    daemon = FlowsDaemon(lab, mechanism="perf")
+    lab.run(CASES["ud"][0])
+    assert traffic(settled(daemon)) == CASES["ud"][1]
+    assert_sigkill_leaves_no_probe(lab, daemon)
+
+
+def test_without_tracing_a_library_is_searched_for_and_a_failed_attach_tried_again(lab, programs):
+    lab.write(
+        "/run/untraceable",
+        """
+        LC_ALL=C sed s/uprobe_mmap/renamed_map/g /sys/kernel/btf/vmlinux >/run/vmlinux
+        mount --bind /run/vmlinux /sys/kernel/btf/vmlinux
+        # The first two are the daemon's probes on itself.
+        exec strace -f --seccomp-bpf -o /dev/null -e perf_event_open \\
+            -e inject=perf_event_open:error=ENOMEM:when=3 "$@"
+        """,
     )
-    assert page.value("fabric_flow_overhead_ratio") > 0
-    daemon.scrape_until(lambda page: page.value("fabric_flow_estimated_bytes_total"), "an estimate")
-    assert finish(poster) > 0
+    daemon = FlowsDaemon(
+        lab, "unshare -m sh -e /run/untraceable", mechanism="perf", survey_interval="500ms"
+    )
+    assert finish(daemon.start_poster("found0 100 0.1")) == 10
+    page = settled(daemon)
+    assert traffic(page) == {("found0", "lid:7", "write"): (10, 40960)}
+    assert page.value(FAILURES, stage="attach", reason="limit") == 1
+    assert "libraries are found only each flows.survey_interval" in daemon.log()
 
 
 @pytest.mark.parametrize(
@@ -452,8 +456,7 @@ def test_the_shipped_unit_with_the_drop_in_sees_another_users_processes(systemd_
         lambda page: page.value("fabric_collector_up", collector="flows"), "the probes to load"
     )
     systemd_lab.run("chmod 666 /dev/infiniband/*")
-    user = "prlimit --memlock=unlimited setpriv --reuid 4711 --regid 4711 --clear-groups"
-    systemd_lab.run(exchange("ibv_rc_pingpong -g 1 -e -s 3000 -n 30", server=user))
+    systemd_lab.run(exchange("ibv_rc_pingpong -g 1 -e -s 3000 -n 30", server=ANOTHER_USER))
     page = settled(service)
     assert traffic(page, user="4711") == {("rxe1", NEAR, "send"): (30, 90_000)}
     assert not page.select(FAILURES, reason="denied")

@@ -1,9 +1,13 @@
 // Ways of posting that the stock tools do not take, from rxe0 to rxe1. It is built as a library, so
 // that verbs_loader.c brings libibverbs in by dlopen, as NCCL does.
+#define _GNU_SOURCE
+#include <fcntl.h>
 #include <infiniband/verbs.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
@@ -201,15 +205,42 @@ static void write_to(struct ibv_qp *qp, const struct end *peer, uint32_t length)
 	MUST(ibv_post_send(qp, &request, &refused) == 0);
 }
 
-// One queue pair writes 10 bytes to rxe1 and, after a reset, 20 to rxe0.
+// One queue pair writes 10 bytes to rxe1 and, after a reset, 20 to rxe0. Its successor writes 40
+// to rxe1. Soft-RoCE takes a million queue pairs to repeat a number, so the old one is put in.
 static void reuse(void)
 {
 	connect_to_far(IBV_QPT_RC, 0);
+	for (int i = 0; i < 16; ++i) // until the allocator gives out the same memory again
+		MUST(ibv_destroy_qp(create(&near, IBV_QPT_RC, 0)) == 0);
 	struct ibv_qp *qp = create(&near, IBV_QPT_RC, 0);
 	write_to(qp, &far, 10);
 	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
 	MUST(ibv_modify_qp(qp, &reset, IBV_QP_STATE) == 0);
 	write_to(qp, &near, 20);
+
+	const uint32_t number = qp->qp_num;
+	const uintptr_t address = (uintptr_t)qp;
+	MUST(ibv_destroy_qp(qp) == 0);
+	qp = create(&near, IBV_QPT_RC, 0);
+	MUST((uintptr_t)qp == address);
+	qp->qp_num = number;
+	write_to(qp, &far, 40);
+}
+
+// Writes 10 bytes from a network namespace of its own.
+static void isolated(void)
+{
+	MUST(unshare(CLONE_NEWNET) == 0);
+	connect_to_far(IBV_QPT_RC, 0);
+	write_to(create(&near, IBV_QPT_RC, 0), &far, 10);
+}
+
+// Maps libibverbs more often than the ring of sightings has room for.
+static void flood(void)
+{
+	const int library = open("/usr/lib/x86_64-linux-gnu/libibverbs.so.1", O_RDONLY);
+	for (int i = 0; i < 2000; ++i)
+		MUST(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, library, 0) != MAP_FAILED);
 }
 
 // 300 datagrams of 10 bytes from one queue pair, each to an address of its own. They are rxe0's,
@@ -230,7 +261,7 @@ static void crowd(void)
 	}
 }
 
-// Makes 1,000 objects before it has a queue pair, and then writes 10 bytes a second.
+// Makes 1,000 objects before it has a queue pair, and then writes 10 bytes now and then.
 static void hoard(void)
 {
 	for (int i = 0; i < 1000; ++i)
@@ -240,7 +271,8 @@ static void hoard(void)
 	struct ibv_send_wr request = { .sg_list = &ten, .num_sge = 1 }, *refused;
 	request.wr.rdma.remote_addr = (uintptr_t)far.memory;
 	request.wr.rdma.rkey = far.region->rkey;
-	for (int i = 0; i < 60; ++i, sleep(1)) {
+	MUST(puts("connected") >= 0 && fflush(stdout) == 0);
+	for (int i = 0; i < 600; ++i, usleep(200000)) {
 		MUST(ibv_post_send(qp, &request, &refused) == 0);
 		complete(1);
 	}
@@ -258,6 +290,10 @@ int run_case(const char *name)
 		datagrams();
 	if (strcmp(name, "reuse") == 0)
 		reuse();
+	if (strcmp(name, "isolated") == 0)
+		isolated();
+	if (strcmp(name, "flood") == 0)
+		flood();
 	if (strcmp(name, "crowd") == 0)
 		crowd();
 	if (strcmp(name, "hoard") == 0)
@@ -266,3 +302,10 @@ int run_case(const char *name)
 		churn(atoi(name));
 	return 0;
 }
+
+#ifdef STATIC_VERBS
+int main(int count, char **words)
+{
+	return count == 2 ? run_case(words[1]) : 2;
+}
+#endif

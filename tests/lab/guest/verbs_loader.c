@@ -1,4 +1,4 @@
-// usage: verbs_loader LIBRARY chain|builders|datagrams|NUMBER_OF_QUEUE_PAIRS
+// usage: verbs_loader LIBRARY CASE|NUMBER_OF_QUEUE_PAIRS
 #include <dlfcn.h>
 #include <stdio.h>
 
