@@ -66,12 +66,12 @@ static double loss_at_probes(void) {
 
 // For a processor that other programs had.
 static double seconds_waited(void) {
-  double running = 0, waiting = 0;
+  char line[96] = "", *second_figure = line;
   FILE* file = fopen("/proc/self/schedstat", "r");
   if (!file) return 0;
-  if (fscanf(file, "%lf %lf", &running, &waiting) != 2) waiting = 0;
+  if (fgets(line, sizeof line, file)) second_figure += strcspn(line, " ");
   fclose(file);
-  return waiting / 1e9;
+  return strtod(second_figure, NULL) / 1e9;
 }
 
 static void sleep_until(double time) {
@@ -95,7 +95,7 @@ static void allow_start(int signal_number) {
 }
 
 static void connect_to_peer(struct ibv_qp* qp) {
-  struct ibv_qp_attr peer = {.ah_attr.dlid = 7, .dest_qp_num = 9};
+  struct ibv_qp_attr peer = {.path_mtu = IBV_MTU_4096, .ah_attr.dlid = 7, .dest_qp_num = 9};
   ibv_modify_qp(qp, &peer, IBV_QP_AV | IBV_QP_DEST_QPN);
 }
 
@@ -121,9 +121,9 @@ static void connect_until_allowed(struct ibv_qp* qp) {
 
 int main(int count, char** words) {
   if (count != 4 && count != 6) return 2;
-  const double rate = atof(words[2]), seconds = atof(words[3]);
-  const double period = count == 6 ? atof(words[4]) : seconds;
-  const double duty = count == 6 ? atof(words[5]) : 1;
+  const double rate = strtod(words[2], NULL), seconds = strtod(words[3], NULL);
+  const double period = count == 6 ? strtod(words[4], NULL) : seconds;
+  const double duty = count == 6 ? strtod(words[5], NULL) : 1;
   const int is_paced = getenv("POSTER_PACED") != NULL, churns = getenv("POSTER_CHURNS") != NULL;
 
   static struct ibv_device device;

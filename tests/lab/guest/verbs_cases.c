@@ -1,13 +1,13 @@
 // Ways of posting that the stock tools do not take, from rxe0 to rxe1. It is built as a library, so
 // that verbs_loader.c brings libibverbs in by dlopen, as NCCL does.
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <infiniband/verbs.h>
-#include <sched.h>
+#include <linux/sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
@@ -214,7 +214,7 @@ static void reuse(void)
 		MUST(ibv_destroy_qp(create(&near, IBV_QPT_RC, 0)) == 0);
 	struct ibv_qp *qp = create(&near, IBV_QPT_RC, 0);
 	write_to(qp, &far, 10);
-	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET, .path_mtu = IBV_MTU_1024 };
 	MUST(ibv_modify_qp(qp, &reset, IBV_QP_STATE) == 0);
 	write_to(qp, &near, 20);
 
@@ -230,7 +230,7 @@ static void reuse(void)
 // Writes 10 bytes from a network namespace of its own.
 static void isolated(void)
 {
-	MUST(unshare(CLONE_NEWNET) == 0);
+	MUST(syscall(SYS_unshare, CLONE_NEWNET) == 0);
 	connect_to_far(IBV_QPT_RC, 0);
 	write_to(create(&near, IBV_QPT_RC, 0), &far, 10);
 }
@@ -298,8 +298,9 @@ int run_case(const char *name)
 		crowd();
 	if (strcmp(name, "hoard") == 0)
 		hoard();
-	if (atoi(name) > 0)
-		churn(atoi(name));
+	const int count = (int)strtol(name, NULL, 10);
+	if (count > 0)
+		churn(count);
 	return 0;
 }
 
