@@ -416,9 +416,9 @@ def test_without_tracing_a_library_is_searched_for_and_a_failed_attach_tried_aga
             -e inject=perf_event_open:error=ENOMEM:when=3 "$@"
         """,
     )
-    daemon = FlowsDaemon(
-        lab, "unshare -m sh -e /run/untraceable", mechanism="perf", survey_interval="500ms"
-    )
+    # A search of every process takes too long under strace.
+    settings = {"mechanism": "perf", "survey_interval": "1s", "commands": ["poster"]}
+    daemon = FlowsDaemon(lab, "unshare -m sh -e /run/untraceable", **settings)
     assert finish(daemon.start_poster("found0 100 0.1")) == 10
     page = settled(daemon)
     assert traffic(page) == {("found0", "lid:7", "write"): (10, 40960)}
