@@ -12,8 +12,6 @@
 namespace fabricscope::diagnose {
 namespace {
 
-using owners::Owner;
-
 // Prometheus is asked about moments this far apart, which is the usual time between scrapes.
 constexpr double kStepSeconds = 15;
 // A new owner shows there after the daemon's next look, and the scrape after that.
@@ -157,6 +155,7 @@ class Memories {
 
   void fetch(const AskDaemon& ask, std::map<std::string, Error>& problems) {
     std::vector<std::pair<const std::string, Daemon>*> queue;
+    queue.reserve(daemons_.size());
     for (auto& entry : daemons_) queue.push_back(&entry);
     std::atomic<size_t> next = 0;
     const auto work = [&] {

@@ -82,6 +82,7 @@ DropMonitor::DropMonitor(netlink::Socket control, uint16_t family, Fd lock)
       lock_(std::move(lock)),
       found_(kKernelDefault) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a Result throws only if it is read unchecked
 DropMonitor::~DropMonitor() {
   if (kinds_ != Kinds()) std::ignore = stop_if_ours();
 }
@@ -186,7 +187,7 @@ Result<void> DropMonitor::subscribe() {
 }
 
 // Each alert is a datagram of its own.
-size_t DropMonitor::read(size_t most, const std::function<void(const DropAlert&)>& each) {
+size_t DropMonitor::read(size_t most, const std::function<void(const DropAlert&)>& each) const {
   std::array<std::array<uint8_t, kAlertBytes>, kAlertsAtOnce> buffers;
   std::array<iovec, kAlertsAtOnce> parts{};
   std::array<mmsghdr, kAlertsAtOnce> messages{};

@@ -61,7 +61,7 @@ class DropMonitor {
 
   int descriptor() const { return alerts_.get(); }
   // Passes on at most `most` of the alerts that wait, and returns how many. It does not block.
-  size_t read(size_t most, const std::function<void(const DropAlert&)>& each);
+  size_t read(size_t most, const std::function<void(const DropAlert&)>& each) const;
   Result<Losses> losses();
 
  private:

@@ -215,9 +215,8 @@ def test_under_the_unit_it_needs_its_drop_in_which_cleans_up_after_a_kill(system
 
     service.start("collectors: [drops]", ["drops.conf"])
     assert is_up(service.scrape()) and monitors(systemd_lab) == 2
-    invocation = service.show("InvocationID")
-    systemd_lab.run("systemctl kill --kill-whom=main --signal=KILL fabricscope")
-    log = f"journalctl -o cat _SYSTEMD_INVOCATION_ID={invocation}"
-    wait_until(lambda: "Stopped the drop monitor" in systemd_lab.run(log), "the clean-up")
-    systemd_lab.run("systemctl stop fabricscope")
-    assert monitors(systemd_lab) == 0
+    # So that no successor does the cleaning.
+    once = "/etc/systemd/system/fabricscope.service.d/once.conf"
+    systemd_lab.write(once, "[Service]\nRestart=no")
+    systemd_lab.run(f"systemctl daemon-reload; kill -KILL {service.show('MainPID')}", timeout=120)
+    wait_until(lambda: monitors(systemd_lab) == 0, "the clean-up", 120)

@@ -6,9 +6,9 @@ import signal
 import pytest
 
 from api_server import pod_list, watch_settings
-from lab import wait_until
+from lab import PCI_FUNCTIONS, wait_until
 from lab_daemon import LabDaemon
-from lab_pods import start_bystander, start_writes, uid_of
+from lab_pods import start_bystander, start_pod, start_writes, uid_of
 from prometheus import Prometheus
 
 OWNERS = ["--collectors=owners", "--interval=500ms"]
@@ -52,6 +52,28 @@ def test_an_address_is_a_pods_own_or_the_hosts_with_one_user_or_many(lab):
     assert uses(daemon.scrape(), "rxe1") == {"192.0.2.2": ("idle", None)}
 
 
+def test_a_function_that_a_pod_has_to_itself_is_that_pods_before_it_is_opened(
+    lab, make_nic, make_rdma_device
+):
+    make_nic("vf0", pci=PCI_FUNCTIONS[0])
+    make_rdma_device("lab0", netdev="vf0", pci=PCI_FUNCTIONS[0])
+    pod = start_pod(lab, "tenant", "unshare --net sh -c 'echo running; exec sleep 600'")
+    pod.wait_for_output("running")
+    lab.run(
+        f"""
+        ip link set vf0 netns {pod.pid}
+        nsenter -t {pod.pid} -n ip link set vf0 up
+        nsenter -t {pod.pid} -n ip address add 198.51.100.8/24 dev vf0
+        """
+    )
+    try:
+        LabDaemon(lab, *OWNERS).scrape_until(
+            lambda page: uses(page, "lab0") == {"198.51.100.8": ("own", "tenant")}, "its address"
+        )
+    finally:
+        lab.run(f"nsenter -t {pod.pid} -n ip link set vf0 netns 1")
+
+
 @pytest.fixture
 def open_vswitch(lab):
     """In the place of the bridge of two-rails. It samples to the guest's port 6343."""
@@ -69,7 +91,8 @@ def open_vswitch(lab):
     lab.start("exec ovsdb-server /run/openvswitch/conf.db --remote=punix:/run/openvswitch/db.sock")
     lab.run(
         f"""
-        ovs-vsctl --retry --no-wait init -- add-br leaf -- add-port leaf swp0 -- add-port leaf swp1 \\
+        ovs-vsctl --retry --no-wait init -- add-br leaf \\
+            -- add-port leaf swp0 -- add-port leaf swp1 \\
             -- --id=@sflow create sflow agent=lo target='"127.0.0.1:6343"' sampling={SAMPLING} \\
             polling=1 header=128 -- set bridge leaf sflow=@sflow
         """
