@@ -88,6 +88,7 @@ class Vote {
     }
     std::vector<int64_t> sizes(group_count_);
     std::ranges::fill(group_of_, kNone);
+    std::map<std::pair<Indices, Indices>, uint32_t> choices;  // by cables and favourites
     for (const bool breaks_ties : {false, true}) {
       for (size_t voter = 0; voter < voters_.size(); ++voter) {
         if (group_of_[voter] != kNone) continue;
@@ -96,6 +97,11 @@ class Vote {
         // Racks are alike, so the one that is a member short is the likelier home.
         group_of_[voter] = std::ranges::max(
             best, {}, [&](uint32_t group) { return std::pair(widths[group], -sizes[group]); });
+        // Those that are cabled alike stay together.
+        if (breaks_ties) {
+          group_of_[voter] =
+              choices.try_emplace({voters_[voter].cables, best}, group_of_[voter]).first->second;
+        }
         ++sizes[group_of_[voter]];
       }
     }
