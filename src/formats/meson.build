@@ -6,6 +6,7 @@ formats_library = static_library(
   'cabling/hostlist.cpp',
   'cabling/ibnetdiscover.cpp',
   'cabling/identity.cpp',
+  'cabling/layout.cpp',
   'cabling/lines.cpp',
   'cabling/read.cpp',
   'cabling/rows.cpp',

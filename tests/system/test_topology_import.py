@@ -71,7 +71,30 @@ def test_every_format_gives_the_same_tree_however_it_is_saved(saved, name):
 
 CSV = FILES["links.csv"]
 BODY = CSV.partition("\n")[2]
+CABLES = [line.split(",")[:4] for line in BODY.splitlines() if "storage" not in line]
+
+
+def cables(form):
+    return "".join(form.format(*cable) + "\n" for cable in CABLES)
+
+
 DIALECTS = {
+    "source and target": "source,target\n" + cables("{0},{2}"),
+    "the switch first": "From,From Port,To,To Port\n" + cables("{2},{3},{0},{1}"),
+    "from both ends": "device,interface,peer_device,peer_interface\n"
+    + cables("{0},{1},{2},{3}\n{2},{3},{0},{1}"),
+    "no headings": cables("{0},{2}"),
+    "no headings, with ports": cables("{0} {1} {2} {3}"),
+    "ports after colons": cables("{2}:{3},{0}:{1}"),
+    "with and without a domain": CSV.replace("rail1,leaf2,swp2", "rail1,leaf2.lab,swp2"),
+    "YAML's source and target": "links:\n" + cables("- {{source: {2}, target: {0}}}"),
+    "YAML's pairs": cables("- [{0}, {2}]"),
+    "YAML's peers": "leaf1: [gpu01, gpu02]\nleaf3: gpu03\nleaf5:\n- gpu04\n"
+    "spine1: leaf[1,3]\nspine2: [leaf5]\ncore1: [spine1, spine2]\n",
+    "lists of switches": "- {hosts: [gpu01, gpu02], switches: [a1, a2]}\n"
+    "- {host: gpu03, switch: a3}\n- {host: gpu04, switch: b, uplinks: [t1, t2], core: c}\n"
+    "- {switch: 'a[1-3]', peer_switch: 's[1-2]', core: c}\n",
+    "scontrol's empty switch": FILES["tree.conf"] + "SwitchName=spare Level=0 Nodes=(null)\n",
     "semicolons": "sep=;\n" + CSV.replace(",", ";"),
     "tabs": CSV.replace(",", "\t"),
     "spaces": CSV.replace(",", "   "),
@@ -114,6 +137,12 @@ FAULTS = {
     "is empty": "# nothing\n",
     "save the sheet as CSV": "PK\x03\x04",
     'line 1: "gpu01,rail0,leaf1,swp1,scale-out" does not begin': BODY,
+    'line 3: which of "gpu2" and "stor1" is the switch?': "source,target\ngpu1,tor1\ngpu2,stor1\n",
+    'line 1: "machine,leaf label" does not begin': "machine,leaf label\ngpu1,leaf1\n",
+    'line 1: "gpu1,leaf1,spine1,core1" does not begin': "gpu1,leaf1,spine1,core1\n",
+    "line 2: the link has only one end": "gpu1,leaf1\ngpu2,\n",
+    '"gpu[1-4]" needs quotes here': "- {host: gpu[1-4], switch: leaf1}\n",
+    'line 1: "port" takes text': "- {host: gpu1, port: [a, b], switch: leaf1}\n",
     "line 1: no link follows": "host,switch\n",
     'line 1: the headings "host" and "Node" mean the same': "host,Node,switch\n",
     "line 3: has 2 of 5 cells; is the file cut off?": CSV[: CSV.index("rail1") + 2],
@@ -189,6 +218,26 @@ def test_a_host_on_a_spine_splits_nothing_above_the_leaves(saved):
 def test_a_spine_in_the_hosts_column_is_a_switch(saved):
     found = topology("import", saved("node,switch\na,l1\nb,l2\nSpine-1,l1\nSpine-1,l2\n"))
     assert (groups(found), groups(found, "spine")) == ([["a"], ["b"]], [["a", "b"]])
+
+
+def test_a_leaf_with_no_host_is_no_host(saved):
+    assert tree(topology("import", saved(CSV + "leaf7,swp49,spine2,swp3,\n"))) == TREE
+
+
+def test_a_short_name_is_the_one_host_that_has_it_with_a_domain(saved):
+    found = topology("import", saved("host,switch\na,l1\na.x,l2\nb,l3\nb.x,l4\nb.y,l5\n"))
+    assert sorted(found["hosts"]) == ["a.x", "b", "b.x", "b.y"]
+
+
+def test_topographs_numbered_switches_keep_their_numbers(saved):
+    found = topology("import", saved("SwitchName=switch.1.2 Nodes=a\n"))
+    assert found["hosts"]["a"]["leaf"].startswith("leaf-switch-1-2-")
+
+
+def test_hosts_that_are_cabled_alike_stay_together_among_many_with_one_cable(saved):
+    table = 'host,switch\na[1-20],l1\nb[1-20],l2\ngpu[1-4],"l1,l2"\n'
+    hosts = topology("import", saved(table))["hosts"]
+    assert len({hosts[f"gpu{n}"]["leaf"] for n in range(1, 5)}) == 1
 
 
 def test_the_storage_network_has_domains_of_its_own():

@@ -1,5 +1,6 @@
 // YAML and JSON: a list of links, Slurm's topology.yaml, and what Topograph's engines write.
 #include <algorithm>
+#include <memory_resource>
 
 #include "fabricscope/text.hpp"
 #include "formats/cabling/readers.hpp"
@@ -27,37 +28,87 @@ std::string list_text(const Value& value) {
   return text;
 }
 
-Result<Cabling> read_links(const Items& links) {
-  std::vector<Row> rows;
-  std::vector<std::string_view> keys;
-  std::vector<std::optional<Field>> fields;
-  for (const Value* link : links) {
-    if (link->kind != Kind::map) {
-      return fault(link->line, "expected a link such as {{host: gpu1, switch: leaf1}}");
+std::vector<std::string_view> texts_of(const Value& list, std::string Value::* part) {
+  std::vector<std::string_view> texts;
+  for (const Value& item : list.items) texts.emplace_back(item.*part);
+  return texts;
+}
+
+bool has_nesting(const Value& value) {
+  return std::ranges::any_of(value.items, [](const Value& item) { return !item.items.empty(); });
+}
+
+// Rows that outlive the values that they are made from.
+class Links {
+ public:
+  // A link as a map, or as a pair of names.
+  Result<void> add(const Value& link) {
+    if (link.kind == Kind::list && link.items.size() == 2) {
+      return add_pair(link.line, link.items[0].text, link.items[1].text);
     }
-    if (!std::ranges::equal(keys, link->items, {}, {}, &Value::key)) {
-      keys.clear();
-      for (const Value& item : link->items) keys.push_back(item.key);
-      fields = fields_of(keys);
-      if (std::ranges::count(fields, kSwitch) == 0) {
-        return fault(link->line, "a link needs the key `switch`, and `host` or `peer_switch`");
-      }
+    if (link.kind != Kind::map) {
+      return fault(link.line, "expected a link such as {{host: gpu1, switch: leaf1}}");
     }
-    Row& row = rows.emplace_back(Row{link->line});
-    for (size_t index = 0; index < keys.size(); ++index) {
-      const Value& item = link->items[index];
-      const std::optional<Field> field = fields[index];
+    if (!std::ranges::equal(keys_, link.items, {}, {}, &Value::key)) {
+      const auto keys = texts_of(link, &Value::key);
+      keys_.assign(keys.begin(), keys.end());
+      layout_ = layout_of(keys);
+    }
+    if (!layout_.has(kSwitch)) {
+      return fault(link.line, "a link needs the key `switch`, and `host` or `peer_switch`");
+    }
+    Row& row = rows_.emplace_back(Row{link.line});
+    for (size_t index = 0; index < keys_.size(); ++index) {
+      const Value& item = link.items[index];
+      const std::optional<Field> field = layout_.fields[index];
       if (!field) continue;
-      if (!item.items.empty()) {
-        return fault(item.line, "{} takes text, such as gpu[1-4]", shown(item.key));
+      const bool is_machine =
+          field == kHost || field == kSwitch || field == kUpper || field == kTop;
+      if (item.kind == Kind::map || has_nesting(item) || (!item.items.empty() && !is_machine)) {
+        return fault(item.line, "{} takes text{}", shown(item.key),
+                     is_machine ? ", or a list of names" : "");
       }
       if (!row.fields[*field].empty()) {
         return fault(item.line, "{} says again what another key has", shown(item.key));
       }
-      row.fields[*field] = item.text;
+      row.fields[*field] = item.items.empty() ? keep(item.text) : keep(list_text(item));
     }
+    return layout_.has_bare_ends ? tell_ends_apart(row) : Result<void>();
   }
-  return cabling_of(rows);
+
+  // Such as "leaf1: [gpu1, gpu2]".
+  Result<void> add_peers(const Value& machine) {
+    if (machine.items.empty()) return add_pair(machine.line, machine.key, machine.text);
+    for (const Value& peer : machine.items) TRY(add_pair(peer.line, machine.key, peer.text));
+    return {};
+  }
+
+  const std::vector<Row>& rows() const { return rows_; }
+
+ private:
+  Result<void> add_pair(size_t line, std::string_view one, std::string_view other) {
+    Row& row = rows_.emplace_back(Row{line});
+    row.fields[kHost] = keep(one);
+    row.fields[kSwitch] = keep(other);
+    return tell_ends_apart(row);
+  }
+
+  std::string_view keep(std::string_view text) {
+    auto* const kept = static_cast<char*>(texts_.allocate(text.size() + 1, 1));
+    return {kept, text.copy(kept, text.size())};
+  }
+
+  std::pmr::monotonic_buffer_resource texts_;
+  std::vector<Row> rows_;
+  std::vector<std::string> keys_;  // of the last link, as the next mostly has them
+  Layout layout_;
+};
+
+bool lists_peers(const Value& map) {
+  if (map.kind != Kind::map || map.items.empty()) return false;
+  const Value& first = map.items[0];
+  return !layout_of(texts_of(map, &Value::key)).has(kSwitch) && first.kind != Kind::map &&
+         layout_without_headings({first.key, list_text(first)});
 }
 
 // Hosts, each with the switches above it.
@@ -170,13 +221,12 @@ Result<Cabling> read_slurm_yaml(Items topologies) {
   return fault(topologies[0]->line, "no topology has a tree or blocks with nodes");
 }
 
-Result<Cabling> read_documents(const Value& documents, bool may_be_config_map);
+Result<Cabling> read_documents(const std::string& text, bool may_be_config_map);
 
 // Slinky's, with one of Slurm's files inside.
 Result<Cabling> read_config_map(const Value& map) {
   if (const Value& file = map["data"]["topology.yaml"]) {
-    const auto documents = parse_yaml(file.text);
-    return (documents ? read_documents(*documents, false) : documents.error()).within(file.key);
+    return read_documents(file.text, false).within(file.key);
   }
   const Value& file = map["data"]["topology.conf"];
   if (!file) return fault(map.line, "the ConfigMap has no topology.conf or topology.yaml");
@@ -184,7 +234,14 @@ Result<Cabling> read_config_map(const Value& map) {
   return read_slurm(lines_of(text)).within(file.key);
 }
 
-Result<Cabling> read_documents(const Value& documents, bool may_be_config_map) {
+Result<Cabling> read_documents(const std::string& text, bool may_be_config_map) {
+  Links links;
+  const ItemTaker take_link = [&links](const Value& item) -> Result<bool> {
+    if (links.rows().empty() && (item["topology"] || item["metadata"])) return false;
+    TRY(links.add(item));
+    return true;
+  };
+  const Value documents = TRY(parse_yaml(text, take_link));
   Items items;
   for (const Value& document : documents.items) {
     if (document["instances"]) return read_instances(document["instances"]);
@@ -196,16 +253,22 @@ Result<Cabling> read_documents(const Value& documents, bool may_be_config_map) {
     if (list->kind != Kind::list) continue;
     for (const Value& item : list->items) items.push_back(&item);
   }
-  if (items.empty()) return fault(1, "there is no list of links, topologies, instances or Nodes");
-  const Value& first = *items[0];
-  if (first["topology"]) return read_slurm_yaml(items);
-  if (first["kind"].text == "ConfigMap" && may_be_config_map) return read_config_map(first);
-  if (first["metadata"]) return read_nodes(items);
-  if (items.size() > 1 ||
-      std::ranges::none_of(first.items, [](const Value& item) { return !item.items.empty(); })) {
-    return read_links(items);
+  if (links.rows().empty()) {
+    if (items.empty()) return fault(1, "there is no list of links, topologies, instances or Nodes");
+    const Value& first = *items[0];
+    if (first["topology"]) return read_slurm_yaml(items);
+    if (first["kind"].text == "ConfigMap" && may_be_config_map) return read_config_map(first);
+    if (first["metadata"]) return read_nodes(items);
+    if (items.size() == 1 && lists_peers(first)) {
+      for (const Value& machine : first.items) TRY(links.add_peers(machine));
+      return cabling_of(links.rows());
+    }
+    if (items.size() == 1 && has_nesting(first) && !first["switch"]) {
+      return fault(first.line, "expected `links`, `instances`, or a list of topologies or Nodes");
+    }
   }
-  return fault(first.line, "expected `links`, `instances`, or a list of topologies or Nodes");
+  for (const Value* link : items) TRY(links.add(*link));
+  return cabling_of(links.rows());
 }
 
 }  // namespace
@@ -218,7 +281,7 @@ bool is_document(Lines lines) {
 }
 
 Result<Cabling> read_document(const std::string& text) {
-  return read_documents(TRY(parse_yaml(text)), true);
+  return read_documents(text, true);
 }
 
 }  // namespace fabricscope::cabling

@@ -10,8 +10,11 @@ std::string full_name(std::string_view name) {
 }
 
 std::string short_name(std::string_view name) {
-  const bool is_address = name.find_first_not_of("0123456789.") == name.npos;
-  return full_name(is_address ? name : name.substr(0, name.find('.')));
+  std::string full = full_name(name);
+  // No DNS name ends in a number.
+  const bool has_domain = full.find_first_not_of("0123456789", full.rfind('.') + 1) != full.npos;
+  if (has_domain) full.resize(std::min(full.find('.'), full.size()));
+  return full;
 }
 
 bool differs_by_domain(std::string_view one, std::string_view other) {

@@ -12,7 +12,7 @@ namespace fabricscope::cabling {
 // In small letters and without a final dot.
 std::string full_name(std::string_view name);
 
-// The same up to the first dot, unless it is an IPv4 address.
+// The same up to the first dot, unless it ends in a number, as 10.0.0.1 and switch.1.2 do.
 std::string short_name(std::string_view name);
 
 // Whether one name is the other with a domain added. Two different domains are two machines.

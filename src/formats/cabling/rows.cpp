@@ -1,6 +1,7 @@
 #include "formats/cabling/rows.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "fabricscope/text.hpp"
 #include "formats/cabling/hostlist.hpp"
@@ -9,32 +10,6 @@
 
 namespace fabricscope::cabling {
 namespace {
-
-constexpr std::pair<Field, std::string_view> kHeadings[] = {
-    {kHost, " host hosts hostname node nodes nodename server servername "},
-    {kHostPort, " hostport nodeport serverport hostinterface netdev nic hca device rail "},
-    {kSwitch, " switch switchname leaf leafswitch tor "},
-    {kSwitchId, " switchid chassisid switchguid "},
-    {kSwitchPort, " switchport switchinterface leafport torport "},
-    {kUpper, " peerswitch uplink uplinkswitch spine spineswitch "},
-    {kUpperId, " peerswitchid "},
-    {kUpperPort, " peerswitchport peerport uplinkport spineport "},
-    {kTop, " core coreswitch "},
-    {kNetwork, " network "},
-};
-
-std::string letters_of(std::string_view text) {
-  std::string letters = lower_case(text);
-  std::erase_if(letters, [](uint8_t letter) { return std::isalnum(letter) == 0; });
-  return letters;
-}
-
-std::optional<Field> field_named(const std::string& word) {
-  for (const auto& [field, words] : kHeadings) {
-    if (words.find(fmt::format(" {} ", word)) != words.npos) return field;
-  }
-  return std::nullopt;
-}
 
 // Nothing for a network that has no domains.
 Result<std::optional<Network>> network_of(const Row& row) {
@@ -48,14 +23,81 @@ Result<std::optional<Network>> network_of(const Row& row) {
                shown(row.fields[kNetwork]));
 }
 
-// Such as spine-2. Taken for a host, it would tie all its leaves into one domain.
-bool is_called_spine(std::string_view name) {
-  return starts_in_any_case(name, "spine") &&
-         name.find_first_not_of("0123456789-_", 5) == name.npos;
+// Such as spine-2, or a leaf with no host. Taken for a host, it would tie its peers into one
+// domain.
+bool is_called_switch(std::string_view name) {
+  return std::ranges::any_of(std::array{"spine", "leaf"}, [name](std::string_view word) {
+    return starts_in_any_case(name, word) &&
+           name.find_first_not_of("0123456789-_", word.size()) == name.npos;
+  });
 }
+
+bool is_list(std::string_view field) {
+  return std::ranges::any_of(field, [](char letter) { return letter == ',' || letter == '['; });
+}
+
+// Calls `take` for each row, and where that has a list of switches, for each of them.
+class Unfolder {
+ public:
+  explicit Unfolder(std::function<Result<void>(const Row&)> take) : take_(std::move(take)) {}
+
+  Result<void> operator()(const std::vector<Row>& rows) {
+    for (const Row& row : rows) TRY(unfold(row));
+    return {};
+  }
+
+ private:
+  Result<void> unfold(const Row& row) {
+    if (++count_ > kMostLinks) return fault(row.line, "there are over {} links", kMostLinks);
+    // A switch that has an id is one switch, whatever its name holds.
+    const bool has_ids = !row.fields[kSwitchId].empty() || !row.fields[kUpperId].empty();
+    for (const Field field : {kSwitch, kUpper, kTop}) {
+      if (has_ids || !is_list(row.fields[field])) continue;
+      Row one = row;
+      for (const std::string& name :
+           TRY(expand_hostlist(row.fields[field]).within(fmt::format("line {}", row.line)))) {
+        one.fields[field] = name;
+        TRY(unfold(one));
+      }
+      return {};
+    }
+    return take_(row);
+  }
+
+  std::function<Result<void>(const Row&)> take_;
+  size_t count_ = 0;
+};
+
+// Gives a short name the domain that it has elsewhere in the file, if that is only one.
+class FullNames {
+ public:
+  void add(std::string_view name) {
+    if (name.find('.') == name.npos || known_.contains(name)) return;
+    index_.add(name, static_cast<uint32_t>(names_.size()));
+    names_.push_back(known_.emplace(name, true).first->first);
+  }
+
+  std::string_view operator()(std::string_view name) const {
+    if (names_.empty() || name.find('.') != name.npos) return name;
+    const auto found = index_.find(name);
+    return found ? names_[*found] : name;
+  }
+
+ private:
+  ByText<bool> known_;
+  std::vector<std::string_view> names_;
+  NameIndex index_;
+};
 
 class Wiring {
  public:
+  Result<void> note_full_names(const Row& row) {
+    for (const Field field : {kSwitch, kUpper, kTop}) full_.add(row.fields[field]);
+    if (row.fields[kHost].find('.') == std::string_view::npos) return {};
+    for (const std::string& name : TRY(hosts_in(row))) full_.add(name);
+    return {};
+  }
+
   // Switches come first, since a row may have one where others have a host.
   Result<void> declare_switches(const Row& row) {
     const auto& fields = row.fields;
@@ -67,15 +109,14 @@ class Wiring {
       return fault(row.line, "the switch is missing; is the file cut off?");
     }
     if (!TRY(network_of(row))) return {};
-    const bool is_new_spine = is_called_spine(fields[kHost]) && fields[kSwitchId].empty();
-    const std::string_view spine = is_new_spine ? fields[kHost] : "";
+    const bool is_misplaced = is_called_switch(fields[kHost]) && fields[kSwitchId].empty();
     for (const auto& [name, id] :
          {std::pair(fields[kSwitch], fields[kSwitchId]),
           std::pair(fields[kUpper], fields[kUpperId]), std::pair(fields[kTop], std::string_view()),
-          std::pair(spine, std::string_view())}) {
+          std::pair(is_misplaced ? fields[kHost] : "", std::string_view())}) {
       if (name.empty()) continue;
       const size_t known = built_.cabling.switches.size();
-      if (built_.a_switch(name, id) == known) switch_names_.add(name, static_cast<uint32_t>(known));
+      if (a_switch(name, id) == known) switch_names_.add(name, static_cast<uint32_t>(known));
     }
     return {};
   }
@@ -87,14 +128,14 @@ class Wiring {
     if (fields[kHost].empty() && fields[kUpper].empty()) {
       return fault(row.line, "the link has only one end; is the file cut off?");
     }
-    const End middle{built_.a_switch(fields[kSwitch], fields[kSwitchId]), fields[kSwitchPort]};
+    const End middle{a_switch(fields[kSwitch], fields[kSwitchId]), fields[kSwitchPort]};
     if (!fields[kHost].empty()) TRY(add_hosts(row, middle, *network));
     if (fields[kUpper].empty()) return {};
-    const End upper{built_.a_switch(fields[kUpper], fields[kUpperId]), fields[kUpperPort]};
+    const End upper{a_switch(fields[kUpper], fields[kUpperId]), fields[kUpperPort]};
     // Beside a host, the switch's port is the host's.
     TRY(add_trunk(row.line, fields[kHost].empty() ? middle : End{middle.machine}, upper));
     if (fields[kTop].empty()) return {};
-    return add_trunk(row.line, {upper.machine}, {built_.a_switch(fields[kTop])});
+    return add_trunk(row.line, {upper.machine}, {a_switch(fields[kTop])});
   }
 
   Result<Cabling> finish() && {
@@ -122,18 +163,26 @@ class Wiring {
     bool is_far_a_host;
   };
 
+  uint32_t a_switch(std::string_view name, std::string_view id = {}) {
+    return built_.a_switch(id.empty() ? full_(name) : name, id);
+  }
+
+  static Result<std::vector<std::string>> hosts_in(const Row& row) {
+    auto names = expand_hostlist(row.fields[kHost]);
+    if (!names) return names.error().within(fmt::format("line {}", row.line));
+    if (names->size() == 1 || is_list(row.fields[kHost])) return names;
+    return fault(row.line, "{} is not a host's name, or a list with commas",
+                 shown(row.fields[kHost]));
+  }
+
   Result<void> add_hosts(const Row& row, const End& at, Network network) {
     const std::string_view port = row.fields[kHostPort];
-    const auto names =
-        TRY(expand_hostlist(row.fields[kHost]).within(fmt::format("line {}", row.line)));
-    if (names.size() > 1 && row.fields[kHost].find_first_of(",[") == std::string_view::npos) {
-      return fault(row.line, "{} is not a host's name, or a list with commas",
-                   shown(row.fields[kHost]));
-    }
+    const auto names = TRY(hosts_in(row));
     if (built_.cabling.host_links.size() + names.size() > kMostLinks) {
       return fault(row.line, "there are over {} links", kMostLinks);
     }
-    for (const std::string& name : names) {
+    for (const std::string& written : names) {
+      const std::string_view name = full_(written);
       if (const auto lower = built_.find_host(name) ? std::nullopt : switch_names_.find(name)) {
         TRY(add_trunk(row.line, {*lower, port}, at));
         continue;
@@ -197,6 +246,7 @@ class Wiring {
   }
 
   Builder built_;
+  FullNames full_;
   NameIndex switch_names_;
   std::vector<std::string_view> ports_{""};
   ByText<uint32_t> port_numbers_{{"", 0}};
@@ -205,31 +255,11 @@ class Wiring {
 
 }  // namespace
 
-std::vector<std::optional<Field>> fields_of(const std::vector<std::string_view>& headings) {
-  std::vector<std::optional<Field>> fields;
-  std::vector<size_t> bare_ports;
-  for (const std::string_view heading : headings) {
-    const std::string word = letters_of(heading);
-    if (word == "port" || word == "interface") bare_ports.push_back(fields.size());
-    fields.push_back(field_named(word));
-  }
-  // A bare "port" is that of the machine named before it, or else the one that has none yet.
-  for (const size_t column : bare_ports) {
-    const auto before = column > 0 ? fields[column - 1] : std::nullopt;
-    const Field likely = before == kUpper    ? kUpperPort
-                         : before == kSwitch ? kSwitchPort
-                                             : kHostPort;
-    for (const Field field : {likely, kHostPort, kSwitchPort}) {
-      if (!fields[column] && std::ranges::count(fields, field) == 0) fields[column] = field;
-    }
-  }
-  return fields;
-}
-
 Result<Cabling> cabling_of(const std::vector<Row>& rows) {
   Wiring wiring;
-  for (const Row& row : rows) TRY(wiring.declare_switches(row));
-  for (const Row& row : rows) TRY(wiring.add(row));
+  for (const auto pass : {&Wiring::note_full_names, &Wiring::declare_switches, &Wiring::add}) {
+    TRY(Unfolder(std::bind_front(pass, &wiring))(rows));
+  }
   return std::move(wiring).finish();
 }
 

@@ -167,6 +167,7 @@ Result<void> add_statement(size_t line, std::string_view text, bool is_unended,
     if (value.ends_with(',') || (value.empty() && is_unended)) {
       return fault(line, "the value of {} is not finished; is the file cut off?", shown(key));
     }
+    if (value == "(null)") value.clear();  // scontrol's word for an empty list
     if (!values.emplace(key, trim(value)).second) return fault(line, "{} comes twice", shown(key));
   }
 

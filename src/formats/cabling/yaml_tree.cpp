@@ -32,6 +32,8 @@ std::string_view text_of(const yaml_char_t* text) {
 
 class TreeBuilder {
  public:
+  explicit TreeBuilder(const ItemTaker& take_item) : take_item_(take_item) {}
+
   Result<void> take(const yaml_event_t& event) {
     const auto line = static_cast<uint32_t>(event.start_mark.line + 1);
     switch (event.type) {
@@ -100,16 +102,29 @@ class TreeBuilder {
     value.key = std::exchange(parent.key, {}).value_or("");
     if (value.key == "<<") {
       std::ranges::move(value.items, std::back_inserter(parent.merged));
-    } else {
+    } else if (!is_in_main_list() || !TRY(take_item_(value))) {
       parent.value.items.push_back(std::move(value));
     }
     return {};
   }
 
+  bool is_in_main_list() const {
+    if (!take_item_ || open_.back().value.kind != Kind::list) return false;
+    return open_.size() == 2 || (open_.size() == 3 && open_[1].key == "links");
+  }
+
+  const ItemTaker& take_item_;
   std::vector<Open> open_{{{Kind::list, 1}}};
   std::map<std::string, Value> anchored_;
   size_t copied_ = 0;
 };
+
+bool has_bare_range(std::string_view line) {
+  const size_t bracket = line.rfind('[');
+  return bracket != line.npos && bracket > 0 &&
+         std::isalnum(static_cast<uint8_t>(line[bracket - 1])) != 0 &&
+         line.find(']', bracket) != line.npos && line.find_first_of("\"'") == line.npos;
+}
 
 Error explain(const yaml_parser_t& parser, std::string_view text) {
   const std::vector<Line> lines = lines_of(text);
@@ -120,6 +135,8 @@ Error explain(const yaml_parser_t& parser, std::string_view text) {
   std::string_view cure = number == lines.size() ? "; is the file cut off?" : "";
   if (number > 0 && lines[number - 1].text.starts_with('\t')) {
     cure = "; YAML is indented with spaces";
+  } else if (number > 0 && has_bare_range(lines[number - 1].text)) {
+    cure = R"(; a list such as "gpu[1-4]" needs quotes here)";
   }
   return fault(number, "{}{}", parser.problem == nullptr ? "out of memory" : parser.problem, cure);
 }
@@ -134,13 +151,13 @@ const Value& Value::operator[](std::string_view lower_key) const {
   return found == items.end() ? kNothing : *found;
 }
 
-Result<Value> parse_yaml(const std::string& text) {
+Result<Value> parse_yaml(const std::string& text, const ItemTaker& take) {
   yaml_parser_t parser;
   if (yaml_parser_initialize(&parser) == 0) throw std::bad_alloc();
   const std::unique_ptr<yaml_parser_t, decltype(&yaml_parser_delete)> owner(&parser,
                                                                             yaml_parser_delete);
   yaml_parser_set_input_string(&parser, reinterpret_cast<const uint8_t*>(text.data()), text.size());
-  TreeBuilder builder;
+  TreeBuilder builder(take);
   while (true) {
     yaml_event_t event;
     if (yaml_parser_parse(&parser, &event) == 0) return explain(parser, text);

@@ -1,6 +1,7 @@
 // YAML or JSON as a plain tree that knows its lines.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,11 @@ struct Value {
   explicit operator bool() const { return kind != Kind::nothing; }
 };
 
+// Is offered each item of a list that is a document, or a document's `links`, as soon as that is
+// read. What it takes stays out of the tree, which would be ten times the size of the text.
+using ItemTaker = std::function<Result<bool>(const Value&)>;
+
 // A list of the documents.
-Result<Value> parse_yaml(const std::string& text);
+Result<Value> parse_yaml(const std::string& text, const ItemTaker& take = {});
 
 }  // namespace fabricscope::cabling
