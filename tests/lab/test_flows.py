@@ -38,13 +38,21 @@ def slow_link(lab):
     lab.run("tc -n leaf qdisc delete dev swp1 root")
 
 
-PERFTEST = "-x 1 -F -s 3000 -n 40"
+def perftest(program):
+    """Neither end shows its provider before they meet, so the probes get a slow handshake."""
+    return f"""
+        tc qdisc add dev lo root netem delay 25ms
+        trap 'tc qdisc delete dev lo root' EXIT
+        {exchange(f"{program} -x 1 -F -s 3000 -n 40")}
+        """
+
+
 CASES = {
-    "ib_write_bw": (exchange(f"ib_write_bw {PERFTEST}"), {("rxe0", FAR, "write"): (40, 120_000)}),
-    "ib_read_bw": (exchange(f"ib_read_bw {PERFTEST}"), {("rxe0", FAR, "read"): (40, 120_000)}),
-    "ib_send_bw": (exchange(f"ib_send_bw {PERFTEST}"), {("rxe0", FAR, "send"): (40, 120_000)}),
+    "ib_write_bw": (perftest("ib_write_bw"), {("rxe0", FAR, "write"): (40, 120_000)}),
+    "ib_read_bw": (perftest("ib_read_bw"), {("rxe0", FAR, "read"): (40, 120_000)}),
+    "ib_send_bw": (perftest("ib_send_bw"), {("rxe0", FAR, "send"): (40, 120_000)}),
     "chained": (
-        exchange(f"ib_write_bw {PERFTEST} --post_list 8"),
+        perftest("ib_write_bw --post_list 8"),
         {("rxe0", FAR, "write"): (40, 120_000)},
     ),
     "rc": (exchange("ibv_rc_pingpong -g 1 -e -s 3000 -n 30"), both_ways(30, 3000)),
