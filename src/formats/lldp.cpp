@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fabricscope/settings.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/packet.hpp"
 
@@ -101,7 +102,9 @@ void add_optional(const Tlv& tlv, Advertisement& said) {
     case Type::system_name: said.system_name = text_of(value); break;
     case Type::system_description: said.system_description = text_of(value); break;
     case Type::capabilities:
-      if (value.size() >= 4) said.capabilities = number_at(value, 0) & number_at(value, 2);
+      if (value.size() < 4) break;
+      said.capabilities = number_at(value, 0) & number_at(value, 2);
+      said.can_be_station = (number_at(value, 0) & kStation) != 0;
       break;
     case Type::management_address:
       if (said.management_address.empty() && !value.empty() && value[0] < value.size()) {
@@ -123,10 +126,17 @@ bool is_number(std::string_view text) {
 
 }  // namespace
 
-// Of those that name no capability, an adapter's firmware calls its port by its MAC address, and a
-// small switch gives it a name.
 bool Advertisement::is_switch() const {
-  return capabilities ? (*capabilities & (kBridge | kRouter)) != 0 : port.kind != mac;
+  // An adapter's firmware calls its port by its MAC address, and a small switch gives it a name.
+  if (!capabilities) return port.kind != mac;
+  if ((*capabilities & (kBridge | kRouter)) == 0) return false;
+  if (!can_be_station) return true;
+
+  // This is lldpd, which claims the same for a Kubernetes node as for a Linux switch: it routes if
+  // forwarding is on, and bridges if there is a bridge. Only the port tells them apart.
+  if (matches_any({"Ethernet[0-9]*", "swp[0-9]*", "sw[0-9]*p[0-9]*"}, port_name())) return true;
+  if (matches_any({"en[ops][0-9]*", "enP[0-9]*", "enx*"}, port_name())) return false;
+  return port.kind != mac || (*capabilities & kRouter) == 0;
 }
 
 const std::string& Advertisement::port_name() const {

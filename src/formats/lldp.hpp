@@ -18,6 +18,7 @@ inline constexpr uint16_t kEtherType = 0x88CC;
 // Bits of Advertisement::capabilities.
 inline constexpr uint16_t kBridge = 1 << 2;
 inline constexpr uint16_t kRouter = 1 << 4;
+inline constexpr uint16_t kStation = 1 << 7;
 
 struct Id {
   enum class Kind : uint8_t { other, alias, mac, address, name, local };
@@ -54,6 +55,7 @@ struct Advertisement {
   std::optional<uint16_t> vlan;          // of untagged frames
   std::optional<uint16_t> max_frame_bytes;
   std::optional<uint8_t> pfc_priorities;  // a bit for each that is lossless
+  bool can_be_station = false;            // it has that capability, enabled or not
 };
 
 // From the Ethernet header on. A fault in the three mandatory TLVs or in the framing spoils the

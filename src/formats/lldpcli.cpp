@@ -123,6 +123,7 @@ Advertisement chassis_of(Element chassis) {
     const std::string_view type = capability.is("enabled") ? capability.text("type") : "";
     const int bit = type == "Bridge" ? lldp::kBridge : type == "Router" ? lldp::kRouter : 0;
     said.capabilities = said.capabilities.value_or(0) | bit;
+    if (capability.text("type") == "Station") said.can_be_station = true;
   }
   return said;
 }

@@ -106,6 +106,8 @@ def test_each_port_names_the_other_end_as_lldpcli_does(site, node, leaf, source)
         "configure ports swp2 lldp portidsubtype local etp2 description Ethernet4",  # as SONiC
         switch=True,
     )
+    peer.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward")  # as a Kubernetes node
+    peer.ip("link add cni0 up type bridge")
     peer.start_lldpd()
     node.start_lldpd()
     daemon = node.start_daemon(*RAILS, f"--set=neighbors.source={source}")

@@ -61,7 +61,10 @@ std::pair<std::string, Advertisement> random_frame(std::mt19937& random) {
   if (sometimes()) options.push_back(tlv(4, said.port_description = word()));
   if (sometimes()) options.push_back(tlv(5, said.system_name = word()));
   if (sometimes()) options.push_back(tlv(6, said.system_description = word()));
-  if (sometimes()) options.push_back(tlv(7, wide(0xFFFF) + wide(*(said.capabilities = number()))));
+  if (sometimes()) {
+    said.can_be_station = true;
+    options.push_back(tlv(7, wide(0xFFFF) + wide(*(said.capabilities = number()))));
+  }
   if (sometimes()) options.push_back(tlv(127, "\0\x80\xC2\1"s + wide(*(said.vlan = number()))));
   if (sometimes()) {
     options.push_back(tlv(127, "\0\x12\x0F\4"s + wide(*(said.max_frame_bytes = number()))));
@@ -222,6 +225,25 @@ TEST_CASE("a switch port is called what its switch calls it") {
   CHECK(called(Kind::local, "531", "to node 7") == "531");
   CHECK(called(Kind::mac, "02:00:00:00:00:01", "eth0") == "eth0");
   CHECK(called(Kind::mac, "02:00:00:00:00:01", "") == "02:00:00:00:00:01");
+}
+
+TEST_CASE("a Linux machine that bridges or routes is a switch or a host by its port") {
+  using lldp::kBridge, lldp::kRouter;
+  const auto is_switch = [](size_t has, size_t does, const std::string& id, const char* described) {
+    return decode(kHeader + kChassis + tlv(2, id) + kTtl + tlv(4, described) +
+                  tlv(7, wide(has) + wide(does)))
+        ->is_switch();
+  };
+  const size_t both = kBridge | kRouter;
+  const size_t lldpd = 0x9C;  // those two, access point and station
+  CHECK(!is_switch(lldpd, both, "\3ABCDEF", "rail0"));
+  CHECK(!is_switch(lldpd, kRouter, "\5ens1f0np0", "to leaf1"));
+  CHECK(!is_switch(lldpd, kBridge, "\3ABCDEF", "enP2p1s0"));
+  CHECK(is_switch(lldpd, both, "\3ABCDEF", "swp1"));
+  CHECK(is_switch(lldpd, both, "\7etp2", "ens1f0np0"));  // SONiC, told what is at the other end
+  CHECK(is_switch(lldpd, kRouter, "\5eth1", ""));
+  CHECK(is_switch(lldpd, kBridge, "\3ABCDEF", "lan1"));
+  CHECK(is_switch(both, both, "\3ABCDEF", "ens1f0np0"));
 }
 
 TEST_CASE("lldpcli's output of another shape is an error or an empty field, never a crash") {
