@@ -266,6 +266,27 @@ def test_the_listener_stands_in_where_and_while_lldpd_does_not_answer(node, leaf
     assert not page.select(COUNT)
 
 
+def test_lldpcli_runs_from_a_read_only_mount_of_the_host(node, leaf, tmp_path):
+    leaf.start_lldpd(switch=True)
+    node.start_lldpd()
+    host = tmp_path / "host"
+    host.mkdir()
+    as_in_a_container = f"""
+        mount --rbind -o ro / {host}
+        mount -o remount,bind,ro {host}/run
+        mount -t tmpfs tmpfs /run
+        exec setpriv --bounding-set=-all,+sys_chroot,+dac_override --inh-caps=-all "$@"
+    """
+    daemon = node.start_daemon(
+        *RAILS,
+        f"--set=programs.root={host}",
+        "--set=neighbors.source=lldpd",
+        "--set=neighbors.lldpd_socket=/var/run/lldpd.socket",  # through a link to /run
+        launcher=("unshare", "--mount", "sh", "-ec", as_in_a_container, "sh"),
+    )
+    until_heard(daemon, "rail0", switch="leaf1", switch_port="swp1")
+
+
 def test_on_a_switch_it_finds_the_ports_and_learns_its_own_name_from_them(site, node):
     switch = site.machine("sonic")
     switch.ip(*(f"link add Ethernet{n} type veth peer name asic{n}" for n in range(1, 100)))

@@ -1,7 +1,10 @@
 #include "collectors/neighbors/lldpd.hpp"
 
+#include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +12,7 @@
 #include "collectors/neighbors/settings.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/lldpcli.hpp"
+#include "sys/fd.hpp"
 
 namespace fabricscope::neighbors {
 namespace {
@@ -25,9 +29,21 @@ std::string complaint_in(std::string_view errors) {
   return printable(trim(line).substr(0, 200));
 }
 
-// Where this process finds the socket that lldpcli is told of.
-std::string socket_path(const Settings& settings) {
-  return settings.get(sys::kProgramRoot) + settings.get(kLldpdSocket);
+// The socket as lldpcli will find it: /var/run is often a link to /run, which is the root's own.
+Result<struct stat> find_socket(const Settings& settings) {
+  const std::string root = settings.get(sys::kProgramRoot);
+  const std::string path = settings.get(kLldpdSocket);
+  struct stat socket{};
+  if (const auto folder = sys::Fd::adopt(open(root.c_str(), O_PATH | O_CLOEXEC))) {
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    const auto found = sys::Fd::adopt(
+        static_cast<int>(syscall(SYS_openat2, folder->get(), path.c_str(), &how, sizeof how)));
+    if (found && fstat(found->get(), &socket) == 0) return socket;
+  }
+  // With no root, or before Linux 5.6.
+  if (stat((root + path).c_str(), &socket) == 0) return socket;
+  const int code = errno;
+  return system_failure(code, printable(root + path));
 }
 
 // The same program can reconfigure lldpd, so no setting adds to its arguments.
@@ -53,8 +69,7 @@ Result<std::string> show(const Settings& settings, const std::vector<std::string
 
 Result<Lldpd::Answer> read(const Context& context) {
   const Settings& settings = context.settings;
-  const std::string socket = socket_path(settings);
-  if (access(socket.c_str(), F_OK) < 0) return system_failure(errno, printable(socket));
+  TRY(find_socket(settings));
 
   const std::string program = settings.get(kLldpcli);
   const std::string chassis = TRY(show(settings, {"chassis"}));
@@ -70,8 +85,7 @@ Result<Lldpd::Answer> read(const Context& context) {
 
 // lldpd makes its socket anew when it starts.
 std::string identity_of_socket(const Settings& settings) {
-  struct stat socket{};
-  stat(socket_path(settings).c_str(), &socket);
+  const struct stat socket = find_socket(settings).value_or({});
   return fmt::format("{} {} {}", settings.get(kLldpcli), socket.st_ino, socket.st_ctime);
 }
 
