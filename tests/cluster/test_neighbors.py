@@ -342,6 +342,35 @@ def test_routes_addresses_and_rules_put_ports_in_networks(site, node, leaf):
     assert networks()[0] == "front nvme rail0 rail1"
 
 
+def test_a_port_keeps_its_network_when_its_address_or_route_goes_with_the_link(site, node, leaf):
+    for port in "front", "nvme":
+        site.connect(node, port, leaf, f"to-{port}")
+    node.ip(
+        "address add 10.0.0.2/24 dev front",
+        "address add 10.1.0.2/24 dev rail0",
+        "address add 10.2.0.2/24 dev nvme",
+        "route add default via 10.0.0.1 metric 10",
+        "route add default via 10.1.0.1 metric 20",
+    )
+    wait_until(lambda: node.run("ip", "link").count("state UP") == 4, "carriers")
+    daemon = node.start_daemon(
+        "--interval=200ms",
+        "--set=neighbors.netdevs=rail*,front,nvme",
+        "--set=networks.storage=10.2.0.0/16",
+    )
+
+    def networks(page):
+        return {found.labels["netdev"]: found.labels["network"] for found in page.select(COUNT)}
+
+    expected = {"front": "other", "nvme": "storage", "rail0": "scale-out", "rail1": "scale-out"}
+    assert networks(until_silent(daemon, "front", "waiting")) == expected
+    node.ip("address flush dev nvme", "link set nvme down", "link set front down")
+    assert networks(until_silent(daemon, "front", "disabled")) == expected
+
+    node.ip("address add 10.1.2.2/24 dev nvme")
+    daemon.scrape_until(lambda page: networks(page)["nvme"] == "scale-out", "the new address")
+
+
 @both_sources
 def test_frames_of_real_devices_read_as_lldpd_reads_them(node, leaf, shared_data, source):
     start_passive_lldpd(node)

@@ -342,6 +342,14 @@ TEST_CASE("where few ports are beside a GPU, all are scale-out") {
   CHECK(node.ports_in(Network::other) == "eno1");
 }
 
+TEST_CASE("a guest's virtual functions are its rails, beside a netdev without RDMA") {
+  const Server node;
+  const Machine guest{.ports = {{.netdev = {"eth0", 2}}, {.device = "mlx5_0", .is_virtual = true}}};
+  const auto memberships = classify(guest, node.settings, {});
+  CHECK(memberships.at(0).network == Network::other);
+  CHECK(memberships.at(1).network == Network::scale_out);
+}
+
 TEST_CASE("a network rule that could match nothing is refused") {
   for (const char* rule : {"10.1.0.0", "10.1.0.0/33", "10.1/16", "10.1.*", "fd00::1", "^rail"}) {
     CHECK(!check_network_rule(rule));

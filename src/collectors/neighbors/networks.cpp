@@ -48,6 +48,10 @@ bool any_netdev(const Port& port, const auto& holds) {
          std::ranges::any_of(port.uppers, holds);
 }
 
+bool carries(const Port& port, std::optional<uint32_t> index) {
+  return any_netdev(port, [&](const sys::Interface& netdev) { return netdev.index == index; });
+}
+
 bool is_called(const Port& port, const TextList& patterns) {
   const auto matches = [&](const std::string& name) {
     return !name.empty() && matches_any(patterns, name);
@@ -61,8 +65,9 @@ bool obeys(const Port& port, const std::string& rule, const Surroundings& surrou
   const auto subnet = Subnet::parse(rule);
   if (!subnet) return is_called(port, {rule});
   return any_netdev(port, [&](const sys::Interface& netdev) {
-    const auto [first, last] = surroundings.addresses.equal_range(netdev.name);
-    return std::any_of(first, last, [&](const auto& own) { return subnet->contains(own.second); });
+    const auto own = surroundings.addresses.find({netdev.name, subnet->base.version});
+    return own != surroundings.addresses.end() &&
+           std::ranges::any_of(own->second, std::bind_front(&Subnet::contains, *subnet));
   });
 }
 
@@ -114,14 +119,12 @@ void apply_host_defaults(Undecided& rest, const Settings& settings,
     rest.claim({Network::storage, "its name"},
                [](const Port& port) { return is_called(port, {"stor*"}); });
   }
-  rest.claim_unless_all({Network::other, "a virtual function"},
-                        [](const Port& port) { return port.is_virtual; });
   rest.claim_unless_all({Network::other, "no RDMA device"},
                         [](const Port& port) { return port.device.empty(); });
+  rest.claim_unless_all({Network::other, "a virtual function"},
+                        [](const Port& port) { return port.is_virtual; });
   rest.claim_unless_all({Network::other, "the default route"}, [&](const Port& port) {
-    return any_netdev(port, [&](const sys::Interface& netdev) {
-      return surroundings.default_route == netdev.index;
-    });
+    return carries(port, surroundings.default_route);
   });
 
   // A node built for GPUDirect puts each rail's adapter on its GPU's PCIe switch, and those for
@@ -150,19 +153,22 @@ Address address_in(const sockaddr* any) {
   };
   const int family = any == nullptr ? AF_UNSPEC : any->sa_family;
   if (family == AF_INET) return of(reinterpret_cast<const sockaddr_in*>(any)->sin_addr);
-  if (family == AF_INET6) return of(reinterpret_cast<const sockaddr_in6*>(any)->sin6_addr);
-  return {};
+  if (family != AF_INET6) return {};
+  // A link-local address is on every port, and comes back before the others.
+  const in6_addr& address = reinterpret_cast<const sockaddr_in6*>(any)->sin6_addr;
+  return IN6_IS_ADDR_LINKLOCAL(&address) ? Address() : of(address);
 }
 
-Result<std::multimap<std::string, Address>> own_addresses() {
+Result<Surroundings::Addresses> own_addresses() {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) < 0) return system_failure(errno);
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-  std::multimap<std::string, Address> addresses;
+  Surroundings::Addresses addresses;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     const std::string_view label = entry->ifa_name;  // eth0, or eth0:1
     if (const Address address = address_in(entry->ifa_addr)) {
-      addresses.emplace(label.substr(0, label.find(':')), address);
+      addresses[{std::string(label.substr(0, label.find(':'))), address.version}].push_back(
+          address);
     }
   }
   return addresses;
@@ -230,7 +236,7 @@ std::set<std::string> gpu_root_ports(const std::string& sysfs) {
 }
 
 std::vector<Membership> Networks::of(const Machine& machine, const Context& context, Batch& batch) {
-  if (const auto looked = look_around(context); !looked) {
+  if (const auto looked = look_around(machine, context); !looked) {
     batch.report(looked.error().within("routes and addresses, which tell a port's network"));
   }
   std::vector<Membership> memberships = classify(machine, context.settings, surroundings_);
@@ -245,20 +251,39 @@ std::vector<Membership> Networks::of(const Machine& machine, const Context& cont
   return memberships;
 }
 
-Result<void> Networks::look_around(const Context& context) {
+Result<void> Networks::look_around(const Machine& machine, const Context& context) {
   // GPUs are only added: one that falls off the bus does not turn its rail into a storage port.
   if (!gpus_sought_at_ || context.clock.now() - *gpus_sought_at_ >= kGpuSearchInterval) {
     surroundings_.gpu_root_ports.merge(gpu_root_ports(context.inventory.sysfs));
     gpus_sought_at_ = context.clock.now();
   }
-  if (has_subnet_rule(context.settings)) surroundings_.addresses = TRY(own_addresses());
+  // Likewise a port keeps its last addresses, which a network manager takes away with the carrier.
+  if (has_subnet_rule(context.settings)) {
+    Surroundings::Addresses addresses = TRY(own_addresses());
+    addresses.merge(surroundings_.addresses);
+    std::erase_if(addresses, [&](const auto& entry) {
+      const auto is_it = [&](const auto& netdev) { return netdev.name == entry.first.first; };
+      return std::ranges::none_of(machine.ports,
+                                  [&](const Port& port) { return any_netdev(port, is_it); });
+    });
+    surroundings_.addresses = std::move(addresses);
+  }
+
+  // And a rail that takes the default route over from a dead link is still a rail.
+  const auto carriers = [&](bool up) {
+    return std::ranges::count_if(machine.ports, [&](const Port& port) {
+      return carries(port, surroundings_.default_route) && (port.link == Link::up) == up;
+    });
+  };
+  if (carriers(false) > 0 && carriers(true) == 0) return {};
 
   if (!rtnetlink_) rtnetlink_ = TRY(sys::Rtnetlink::open());
-  // Likewise a route that goes with its link leaves the port what it was. IPv6 comes second, since
-  // any router's advertisement on a rail makes a default route.
+  // IPv6 comes second, since any router's advertisement on a rail makes a default route.
   for (const uint8_t family : std::array<uint8_t, 2>{AF_INET, AF_INET6}) {
     if (const auto netdev = rtnetlink_->default_route(family)) {
-      surroundings_.default_route = netdev;
+      // A change counts on its second pass: the link may have died since the ports were surveyed.
+      const bool has_lasted = std::exchange(last_route_, netdev) == netdev;
+      if (has_lasted || !surroundings_.default_route) surroundings_.default_route = netdev;
       break;
     }
   }

@@ -25,8 +25,11 @@ struct Membership {
 
 // What the rules ask of the node, beyond its ports.
 struct Surroundings {
-  std::optional<uint32_t> default_route;                  // its netdev's index
-  std::multimap<std::string, packet::Address> addresses;  // by netdev
+  // By netdev and IP version.
+  using Addresses = std::map<std::pair<std::string, int>, std::vector<packet::Address>>;
+
+  std::optional<uint32_t> default_route;  // its netdev's index
+  Addresses addresses;
   std::set<std::string> gpu_root_ports;
 };
 
@@ -43,10 +46,11 @@ class Networks {
   std::vector<Membership> of(const Machine& machine, const Context& context, Batch& batch);
 
  private:
-  Result<void> look_around(const Context& context);
+  Result<void> look_around(const Machine& machine, const Context& context);
 
   std::optional<sys::Rtnetlink> rtnetlink_;
   Surroundings surroundings_;
+  std::optional<uint32_t> last_route_;
   std::optional<Instant> gpus_sought_at_;
   std::map<std::string, Membership> before_;  // by device and port
 };
