@@ -71,11 +71,14 @@ Result<void> add_matcher(std::string_view pair, std::string& matchers) {
     return failure(Cause::malformed, R"("{}" is not LABEL=VALUE)", pair);
   }
   std::string_view value = pair.substr(equals + 1);
-  // As PromQL has it.
+  // As PromQL has them.
+  const bool is_pattern = value.starts_with('~');
+  if (is_pattern) value.remove_prefix(1);
   if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) {
     value = value.substr(1, value.size() - 2);
   }
-  matchers += fmt::format("{}={},", name, prometheus_client::quote(value));
+  matchers +=
+      fmt::format("{}{}{},", name, is_pattern ? "=~" : "=", prometheus_client::quote(value));
   return {};
 }
 

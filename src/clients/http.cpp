@@ -60,6 +60,10 @@ Result<std::unique_ptr<httplib::ClientImpl>> client_for(const Url& url,
 
 Result<Url> parse_url(std::string_view text) {
   const bool is_tls = text.starts_with("https://");
+  // An error ends up in a log.
+  if (text.find('@') != text.npos) {
+    return failure(Cause::malformed, "a URL cannot hold a user's name or password");
+  }
   if (is_tls || text.starts_with("http://")) {
     std::string authority(text.substr(text.find('/') + 2));
     if (authority.ends_with('/')) authority.pop_back();

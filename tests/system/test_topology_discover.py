@@ -64,6 +64,9 @@ def test_a_real_prometheus_gives_the_tree_of_one_cluster_among_two(server, tmp_p
         command = ["discover", "--prometheus", prometheus.url]
         found = topology(*command, "--match", f"cluster={HOSTILE}")
         assert "cpu1" in topology(*command)["hosts"]
+        assert "cpu1" in topology(*command, "--match", "node=~.pu.*")["hosts"]
+        secret = prometheus.url.replace("//", "//me:hunter2@")
+        refused = fabricscope("topology", "discover", "--prometheus", secret, status=2)
         none = fabricscope("topology", *command, "--match", "cluster=c", status=1)
         astray = fabricscope(
             "topology", "discover", "--prometheus", prometheus.url + "/x", status=1
@@ -77,6 +80,7 @@ def test_a_real_prometheus_gives_the_tree_of_one_cluster_among_two(server, tmp_p
     assert len(found["links"]) == len(cables)
     assert odd(found) == [("silent", "gpu3", "rail1", None)]
     assert "no_carrier" in found["oddities"][0]["detail"]
+    assert "password" in refused.stderr and "hunter2" not in refused.stderr
     assert "has no fabric_neighbor_info series" in none.stderr
     assert "status 404; give the URL under which /api/v1/query is served" in astray.stderr
 

@@ -30,6 +30,7 @@ std::string list_text(const Value& value) {
 
 std::vector<std::string_view> texts_of(const Value& list, std::string Value::* part) {
   std::vector<std::string_view> texts;
+  texts.reserve(list.items.size());
   for (const Value& item : list.items) texts.emplace_back(item.*part);
   return texts;
 }
