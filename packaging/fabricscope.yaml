@@ -29,6 +29,14 @@ metadata:
     app.kubernetes.io/component: node
 data:
   fabricscope.yaml: |
+    collectors:
+    - devlink
+    - link
+    - neighbors
+    - optics
+    - owners
+    - pci
+    - rdma
     devices:
       follow_into_pods: false
     owners:
@@ -88,7 +96,8 @@ spec:
       app.kubernetes.io/instance: "fabricscope"
       app.kubernetes.io/component: node
   updateStrategy:
-    rollingUpdate: {maxUnavailable: 10%}
+    rollingUpdate:
+      maxUnavailable: 10%
   template:
     metadata:
       labels:
@@ -96,8 +105,8 @@ spec:
         app.kubernetes.io/instance: fabricscope
         app.kubernetes.io/name: fabricscope
       annotations:
+        fabricscope.io/config-digest: 9f968c968e5850b0
         kubectl.kubernetes.io/default-container: fabricscope
-        fabricscope.io/config-digest: "0b554e9ec69bceeb"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -119,7 +128,6 @@ spec:
             - run
             - --listen=:19400
             - --node-name=$(NODE_NAME)
-            - --collectors=devlink,link,neighbors,optics,owners,pci,rdma
           env:
             - name: NODE_NAME
               valueFrom:

@@ -63,7 +63,8 @@ tolerations:
 priorityClassName: ""
 podAnnotations: {}
 podLabels: {}
-maxUnavailable: 10%
+updateStrategy:
+  rollingUpdate: {maxUnavailable: 10%}
 
 # The sidecar that writes its Node's topology labels.
 label:
@@ -86,11 +87,17 @@ discovery:
   # The URL of the Prometheus that scrapes the daemons.
   prometheus: ""
   schedule: "*/15 * * * *"
+  # The image has no certificates, so https needs --ca-file and a volume.
   extraArgs: []
   extraVolumes: []
   extraVolumeMounts: []
-  nodeSelector: {}
+  nodeSelector:
+    kubernetes.io/os: linux
+  affinity: {}
   tolerations: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}
@@ -98,7 +105,7 @@ discovery:
 # One more daemon, for the switches to send their sFlow to.
 sflow:
   enabled: false
-  # Its settings, as in config/fabricscope.yaml: {sflow: {allow: [10.0.0.0/24]}}.
+  # Its settings, as in config/fabricscope.yaml. Name the switches: {sflow: {allow: [10.0.0.0/24]}}.
   config: {}
   service:
     # Switches are outside the cluster: LoadBalancer or NodePort.
@@ -108,17 +115,31 @@ sflow:
     nodePort: 0
     annotations: {}
     loadBalancerSourceRanges: []
-  nodeSelector: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+  nodeSelector:
+    kubernetes.io/os: linux
+  affinity: {}
   tolerations: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
   resources:
     requests: {cpu: 100m, memory: 64Mi}
     limits: {memory: 512Mi}
 
-# It needs the Prometheus Operator's CRD.
+# These two need the Prometheus Operator's CRDs.
 podMonitor:
   enabled: false
   # What your Prometheus selects by, often {release: kube-prometheus-stack}.
   labels: {}
+  # The recording rules need 30s or less.
   interval: 15s
-  # Merged into the daemons' endpoint: tlsConfig, authorization, metricRelabelings.
+  # Merged over each daemon's endpoint, as for tlsConfig. `relabelings` run after the chart's own.
   endpoint: {}
+
+# The rules of config/prometheus, which say whose traffic and drops a switch saw.
+prometheusRule:
+  enabled: false
+  # As for podMonitor.
+  labels: {}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -12,6 +13,13 @@ from cluster import programs
 from harness import REPOSITORY, fabricscope, one_pass
 
 VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
+SFLOW = {"enabled": True, "config": {"sflow": {"allow": ["127.0.0.1"]}}}
+ALL_PARTS = {
+    "discovery": {"enabled": True, "prometheus": "http://127.0.0.1:1"},
+    "sflow": SFLOW,
+    "podMonitor": {"enabled": True},
+    "prometheusRule": {"enabled": True},
+}
 LOGS = {"/var/log/pods", "/var/log/containers"}
 
 
@@ -23,6 +31,10 @@ def collectors_of_the_binary():
 
 def pod_of(objects, name="DaemonSet/fabricscope"):
     return objects[name]["spec"]["template"]["spec"]
+
+
+def settings_of(objects, name="fabricscope"):
+    return yaml.safe_load(objects[f"ConfigMap/{name}"]["data"]["fabricscope.yaml"])
 
 
 def only(collector, **values):
@@ -106,12 +118,19 @@ def test_each_daemon_takes_the_flags_and_the_file_that_it_is_given(tmp_path):
         collectors={name: True for name in VALUES["collectors"]},
         hostPrograms={"enabled": True},
         config={"interval": "2s", "flows": {"budget": "2%"}, "owners": {"max_queue_pairs": 100000}},
-        sflow={"enabled": True},
+        sflow=SFLOW,
     )
     for kind, name in [("DaemonSet", "fabricscope"), ("Deployment", "fabricscope-sflow")]:
         (tmp_path / name).write_text(objects[f"ConfigMap/{name}"]["data"]["fabricscope.yaml"])
         flags = pod_of(objects, f"{kind}/{name}")["containers"][0]["args"]
         fabricscope(*flags, "--config", tmp_path / name, "--check-config")
+
+
+def test_a_command_in_the_container_finds_the_daemons_collectors_and_programs():
+    collectors = {name: name in ("rdma", "mlxlink") for name in VALUES["collectors"]}
+    settings = settings_of(render(collectors=collectors, hostPrograms={"enabled": True}))
+    assert settings["collectors"] == ["mlxlink", "rdma"]
+    assert settings["programs"] == {"root": "/host"}
 
 
 def test_a_change_of_settings_restarts_the_pods():
@@ -132,7 +151,7 @@ def test_probes_and_sidecar_follow_the_daemons_port_and_tls():
 
 
 def test_the_pod_monitors_select_their_pods_and_keep_the_owners_labels():
-    objects = render(podMonitor={"enabled": True, "labels": {"a": "b"}}, sflow={"enabled": True})
+    objects = render(podMonitor={"enabled": True, "labels": {"a": "b"}}, sflow=SFLOW)
     for kind, name in [("DaemonSet", "fabricscope"), ("Deployment", "fabricscope-sflow")]:
         monitor, pod = objects[f"PodMonitor/{name}"], objects[f"{kind}/{name}"]["spec"]["template"]
         assert monitor["metadata"]["labels"]["a"] == "b"
@@ -141,6 +160,57 @@ def test_the_pod_monitors_select_their_pods_and_keep_the_owners_labels():
         assert endpoint["port"] == pod["spec"]["containers"][0]["ports"][0]["name"]
         assert endpoint["honorLabels"] is True
         assert "node" in [step.get("targetLabel") for step in endpoint["relabelings"]]
+
+
+def test_a_users_endpoint_adds_to_each_monitor_and_the_scheme_is_each_daemons_own():
+    mine = {"targetLabel": "cluster", "replacement": "a"}
+    endpoint = {"relabelings": [mine], "interval": "5s"}
+    tls = {"config": SFLOW["config"] | {"http": {"tls_certificate_file": "/tls/crt"}}}
+    objects = render(podMonitor={"enabled": True, "endpoint": endpoint}, sflow=SFLOW | tls)
+    for name, scheme, steps in [("fabricscope", "http", 4), ("fabricscope-sflow", "https", 5)]:
+        [made] = objects[f"PodMonitor/{name}"]["spec"]["podMetricsEndpoints"]
+        assert (made["scheme"], made["interval"]) == (scheme, "5s")
+        assert made["relabelings"][steps - 1 :] == [mine]
+
+
+def test_the_prometheus_rule_has_the_shipped_rules():
+    shipped = sorted((REPOSITORY / "config/prometheus").glob("*.rules.yml"))
+    if os.environ.get("UPDATE_GOLDEN"):
+        for rules in shipped:
+            shutil.copy(rules, CHART / "rules")
+    objects = render(prometheusRule={"enabled": True, "labels": {"a": "b"}})
+    made = objects["PrometheusRule/fabricscope-rules"]
+    assert made["metadata"]["labels"]["a"] == "b"
+    groups = [group for rules in shipped for group in yaml.safe_load(rules.read_text())["groups"]]
+    assert made["spec"]["groups"] == groups, "run this test with UPDATE_GOLDEN=1"
+
+
+def test_every_pod_is_placed_marked_and_given_volumes_by_the_same_values():
+    placing = {"affinity": {"podAffinity": {}}, "priorityClassName": "high"}
+    volume, mount = {"name": "tls", "emptyDir": {}}, {"name": "tls", "mountPath": "/tls"}
+    values = placing | {"podLabels": {"a": "b"}, "podAnnotations": {"c": "d"}}
+    values |= {"extraVolumes": [volume], "extraVolumeMounts": [mount]}
+    objects = render(**values, sflow=SFLOW | values, discovery=ALL_PARTS["discovery"] | values)
+    job = objects["CronJob/fabricscope-discovery"]["spec"]["jobTemplate"]
+    for owner in objects["DaemonSet/fabricscope"], objects["Deployment/fabricscope-sflow"], job:
+        metadata, pod = (owner["spec"]["template"][key] for key in ("metadata", "spec"))
+        assert (metadata["labels"]["a"], metadata["annotations"]["c"]) == ("b", "d")
+        assert placing.items() <= pod.items()
+        assert volume in pod["volumes"] and mount in pod["containers"][0]["volumeMounts"]
+
+
+def test_null_stands_for_an_empty_value():
+    """Which is what a key gives whose lines are all commented out."""
+
+    def nulls(defaults):
+        return {key: None for key, value in defaults.items() if value in ({}, [])}
+
+    parts = {name: nulls(VALUES[name]) | part for name, part in ALL_PARTS.items()}
+    assert render(**nulls(VALUES), **parts) == render(**ALL_PARTS)
+    inside = {"enabled": True, "config": None, "service": {"type": "ClusterIP"}}
+    objects = render(config=None, sflow=inside, podMonitor={"enabled": True})
+    assert list(settings_of(objects)) == ["collectors"]
+    assert settings_of(objects, "fabricscope-sflow") == {}
 
 
 @pytest.mark.parametrize(
@@ -152,6 +222,11 @@ def test_the_pod_monitors_select_their_pods_and_keep_the_owners_labels():
         ({"collectors": {"mlxlink": True}}, "set hostPrograms.enabled"),
         ({"config": {"neighbors": {"source": "lldpd"}}}, "give it a folder of its own"),
         ({"config": {"listen": ":80"}}, "config.listen: the chart sets it from port"),
+        ({"sflow": {"enabled": True}}, "sflow.config.sflow.allow: name the switches"),
+        ({"sflow": {"enabled": True, "config": {"listen": ":80"}}}, "sflow.config.listen: the"),
+        ({"sflow": SFLOW | {"config": {"sflow": {"listen": ":9"}}}}, "is sflow.service.port"),
+        ({"label": None}, "missing property 'label'"),
+        ({"label": {"admissionPolicy": None}}, "missing property 'admissionPolicy'"),
         ({"discovery": {"enabled": True}}, "discovery.prometheus: give the URL"),
         ({"label": {"keys": {"leaf": 'a"] || true || ["'}}}, "/label/keys/leaf"),
         ({"image": {"repository": "localhost/fabricscope:1"}}, "/image/repository"),

@@ -11,6 +11,7 @@ import yaml
 
 from chart import NAMESPACE, install, render
 from cluster import Cluster
+from fabric import Canned, rail_fabric
 from harness import REPOSITORY, fabricscope
 from lab import wait_until
 
@@ -172,9 +173,16 @@ def test_the_plain_manifest_is_accepted(cluster):
     assert len(applied.splitlines()) == len(list(yaml.safe_load_all(manifest.read_text())))
 
 
-def test_all_parts_install_and_the_cron_jobs_map_outlives_an_upgrade(cluster, tmp_path):
-    values = {"discovery": {"enabled": True, "prometheus": "http://127.0.0.1:1"}}
-    install(cluster, **values, sflow={"enabled": True})
+@pytest.fixture
+def prometheus():
+    with Canned() as canned:
+        canned.show(rail_fabric(pods=1, groups=2, hosts=2, rails=2))
+        yield canned
+
+
+def test_all_parts_install_and_the_cron_jobs_map_outlives_an_upgrade(cluster, prometheus, tmp_path):
+    sflow = {"enabled": True, "config": {"sflow": {"allow": ["192.0.2.0/24"]}}}
+    install(cluster, discovery={"enabled": True, "prometheus": prometheus.url}, sflow=sflow)
     job = cluster.call("GET", f"/apis/batch/v1/namespaces/{NAMESPACE}/cronjobs")["items"][0]
     pod = job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
     account = Account(cluster, tmp_path, pod["serviceAccountName"])
@@ -182,12 +190,10 @@ def test_all_parts_install_and_the_cron_jobs_map_outlives_an_upgrade(cluster, tm
     assert "cannot" in account.refusal("PATCH", f"{HERE}/configmaps/fabricscope", {})
     assert "cannot" in account.patch(OWN)
 
-    words = pod["containers"][0]["args"]
-    assert "127.0.0.1:1" in fabricscope(*words, *account.flags, status=1).stderr
-    fabricscope("topology", "import", MAP, words[-1], *account.flags)
+    fabricscope(*pod["containers"][0]["args"], *account.flags)
     install(cluster)
     stored = cluster.call("GET", f"{HERE}/configmaps/fabricscope-map")["binaryData"]["fabric.map"]
-    assert OWN.encode() in base64.b64decode(stored)
+    assert b'"hosts":["gpu3","gpu4"]' in base64.b64decode(stored)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,19 @@ imagePullPolicy: {{ $image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end -}}
 
-{{/* What every Pod has. Takes (list $ VALUES), for the nodeSelector and tolerations in VALUES. */}}
+{{/* Takes (list $ COMPONENT VALUES ANNOTATIONS), for the podLabels and podAnnotations in VALUES. */}}
+{{- define "fabricscope.podMetadata" -}}
+{{- $values := index . 2 -}}
+labels:
+  {{- $selector := include "fabricscope.selector" (slice . 0 2) | fromYaml }}
+  {{- merge $selector ($values.podLabels | default dict) | toYaml | nindent 2 }}
+{{- with mergeOverwrite (last .) ($values.podAnnotations | default dict) }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end -}}
+
+{{/* What every Pod has. Takes (list $ VALUES), for where VALUES places it. */}}
 {{- define "fabricscope.pod" -}}
 automountServiceAccountToken: false
 enableServiceLinks: false
@@ -79,9 +91,13 @@ seccompProfile: {type: RuntimeDefault}
 - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
 {{- end -}}
 
-{{/* These two take a daemon's settings. */}}
+{{/* These three take a daemon's settings. The first restarts its Pods when they change. */}}
+{{- define "fabricscope.configDigest" -}}
+fabricscope.io/config-digest: {{ toYaml . | sha256sum | trunc 16 | quote }}
+{{- end -}}
+
 {{- define "fabricscope.scheme" -}}
-{{- dig "tls_certificate_file" "" (.http | default dict) | empty | ternary "http" "https" -}}
+{{- ((. | default dict).http).tls_certificate_file | empty | ternary "http" "https" -}}
 {{- end -}}
 
 {{- define "fabricscope.probes" -}}
@@ -90,7 +106,7 @@ seccompProfile: {type: RuntimeDefault}
   (dict "kind" "readiness" "path" "/readyz" "period" 5 "failures" 3)
   (dict "kind" "liveness" "path" "/healthz" "period" 20 "failures" 3) }}
 {{ $probe.kind }}Probe:
-  {{- if dig "client_ca_file" "" ($.http | default dict) }}
+  {{- if (($ | default dict).http).client_ca_file }}
   # The kubelet has no client certificate.
   tcpSocket: {port: metrics}
   {{- else }}

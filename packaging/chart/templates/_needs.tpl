@@ -40,7 +40,7 @@ host_programs:
 
 {{/* The folder, because lldpd makes its socket anew at each start. */}}
 {{- define "fabricscope.lldpdFolder" -}}
-{{- (.Values.config.neighbors).lldpd_socket | default "/run/lldpd.socket" | dir -}}
+{{- ((.Values.config).neighbors).lldpd_socket | default "/run/lldpd.socket" | dir -}}
 {{- end -}}
 
 {{- define "fabricscope.collectors" -}}
@@ -52,8 +52,8 @@ host_programs:
 {{/* The sum over the features that are on, with `mounts` in place of `read` and `programs`. */}}
 {{- define "fabricscope.needs" -}}
 {{- $on := include "fabricscope.collectors" . | splitList "," -}}
-{{- if (.Values.config.devices).follow_into_pods }}{{ $on = append $on "follow_into_pods" }}{{ end -}}
-{{- if and (has "neighbors" $on) (eq ((.Values.config.neighbors).source | default "") "lldpd") -}}
+{{- if ((.Values.config).devices).follow_into_pods }}{{ $on = append $on "follow_into_pods" }}{{ end -}}
+{{- if and (has "neighbors" $on) (eq (((.Values.config).neighbors).source | default "") "lldpd") -}}
   {{- $on = append $on "lldpd" -}}
   {{- if has (include "fabricscope.lldpdFolder" .) (list "." "/" "/run" "/var/run") -}}
     {{- fail "config.neighbors.lldpd_socket: give it a folder of its own, as with `lldpd -u /run/lldpd/lldpd.socket`; /run also has the container runtime's socket" -}}
@@ -65,7 +65,7 @@ host_programs:
   {{- fail "mlxlink and lldpd's lldpcli are the host's programs; set hostPrograms.enabled" -}}
 {{- end -}}
 
-{{- $capabilities := .Values.extraCapabilities -}}
+{{- $capabilities := .Values.extraCapabilities | default list -}}
 {{- $mounts := dict -}}
 {{- $needs := dict "mounts" $mounts -}}
 {{- range $name, $feature := include "fabricscope.features" . | fromYaml -}}

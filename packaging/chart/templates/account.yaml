@@ -1,6 +1,6 @@
 {{- $name := include "fabricscope.name" . -}}
 {{- $node := list . "node" -}}
-{{- $workloads := (.Values.config.owners).workloads -}}
+{{- $workloads := ((.Values.config).owners).workloads -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

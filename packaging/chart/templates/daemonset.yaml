@@ -1,19 +1,23 @@
 {{- $name := include "fabricscope.name" . -}}
 {{- $node := list . "node" -}}
 {{- $needs := include "fabricscope.needs" . | fromYaml -}}
-{{- $workloads := (.Values.config.owners).workloads -}}
+{{- $config := .Values.config | default dict -}}
+{{- $workloads := ($config.owners).workloads -}}
 {{- $label := .Values.label -}}
 {{- range $key, $instead := dict
   "listen" "port" "collectors" "collectors" "programs" "hostPrograms" "node_name" "the Node's name" -}}
-  {{- if hasKey $.Values.config $key }}{{ printf "config.%s: the chart sets it from %s" $key $instead | fail }}{{ end -}}
+  {{- if hasKey $config $key }}{{ printf "config.%s: the chart sets it from %s" $key $instead | fail }}{{ end -}}
 {{- end -}}
+{{- /* In the file rather than flags, so that `status` in the container sees the same. */ -}}
+{{- $config = merge (dict "collectors" (include "fabricscope.collectors" . | splitList ",")) $config -}}
+{{- if .Values.hostPrograms.enabled }}{{ $_ := set $config "programs" (dict "root" "/host") }}{{ end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "fabricscope.metadata" $node | nindent 2 }}
 data:
   fabricscope.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- toYaml $config | nindent 4 }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -24,17 +28,12 @@ spec:
     matchLabels:
       {{- include "fabricscope.selector" $node | nindent 6 }}
   updateStrategy:
-    rollingUpdate: {maxUnavailable: {{ .Values.maxUnavailable }}}
+    {{- toYaml .Values.updateStrategy | nindent 4 }}
   template:
     metadata:
-      labels:
-        {{- merge (include "fabricscope.selector" $node | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations:
-        kubectl.kubernetes.io/default-container: fabricscope
-        fabricscope.io/config-digest: {{ toYaml .Values.config | sha256sum | trunc 16 | quote }}
-        {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+      {{- $annotations := include "fabricscope.configDigest" $config | fromYaml }}
+      {{- $_ := set $annotations "kubectl.kubernetes.io/default-container" "fabricscope" }}
+      {{- include "fabricscope.podMetadata" (list . "node" .Values $annotations) | nindent 6 }}
     spec:
       {{- include "fabricscope.pod" (list . .Values) | nindent 6 }}
       serviceAccountName: {{ $name }}
@@ -49,28 +48,24 @@ spec:
             - run
             - --listen=:{{ .Values.port }}
             - --node-name=$(NODE_NAME)
-            - --collectors={{ include "fabricscope.collectors" . }}
-            {{- if .Values.hostPrograms.enabled }}
-            - --set=programs.root=/host
-            {{- end }}
           env:
             {{- include "fabricscope.nodeName" . | nindent 12 }}
           ports:
             - {name: metrics, containerPort: {{ .Values.port }}}
-          {{- include "fabricscope.probes" .Values.config | trim | nindent 10 }}
+          {{- include "fabricscope.probes" $config | trim | nindent 10 }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           # User 0, since a container's other users cannot use the capabilities that are added.
           securityContext:
             {{- $context := include "fabricscope.unprivileged" . | fromYaml }}
-            {{- $_ := set $context "runAsNonRoot" false }}
+            {{- $_ = set $context "runAsNonRoot" false }}
             {{- $_ = set $context "runAsUser" 0 }}
             {{- $_ = set $context "runAsGroup" 0 }}
             {{- $_ = set $context.capabilities "add" $needs.capabilities }}
             {{- if $needs.unconfined }}
             {{- $_ = set $context "appArmorProfile" (dict "type" "Unconfined") }}
             {{- end }}
-            {{- mergeOverwrite $context .Values.securityContext | toYaml | nindent 12 }}
+            {{- mergeOverwrite $context (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           volumeMounts:
             - {name: config, mountPath: /etc/fabricscope, readOnly: true}
             {{- if $workloads }}
@@ -87,7 +82,7 @@ spec:
           {{- include "fabricscope.image" . | nindent 10 }}
           args:
             - label
-            - --url={{ include "fabricscope.scheme" .Values.config }}://127.0.0.1:{{ .Values.port }}
+            - --url={{ include "fabricscope.scheme" $config }}://127.0.0.1:{{ .Values.port }}
             - --node-name=$(NODE_NAME)
             - --map=/var/lib/fabricscope/fabric.map
             - --preset={{ $label.preset }}

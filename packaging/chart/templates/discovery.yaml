@@ -39,8 +39,7 @@ spec:
       activeDeadlineSeconds: 600
       template:
         metadata:
-          labels:
-            {{- include "fabricscope.selector" $self | nindent 12 }}
+          {{- include "fabricscope.podMetadata" (list . "discovery" $discovery dict) | nindent 10 }}
         spec:
           {{- include "fabricscope.pod" (list . $discovery) | nindent 10 }}
           serviceAccountName: {{ $name }}-discovery

@@ -1,13 +1,23 @@
 {{- if .Values.sflow.enabled -}}
 {{- $self := list . "sflow" -}}
 {{- $sflow := .Values.sflow -}}
+{{- $config := $sflow.config | default dict -}}
+{{- range list "listen" "collectors" "node_name" -}}
+  {{- if hasKey $config . }}{{ printf "sflow.config.%s: the chart sets it" . | fail }}{{ end -}}
+{{- end -}}
+{{- if ($config.sflow).listen -}}
+  {{- fail "sflow.config.sflow.listen: the chart sets it; the switches' port is sflow.service.port" -}}
+{{- end -}}
+{{- if not (($config.sflow).allow | or (eq $sflow.service.type "ClusterIP")) -}}
+  {{- fail "sflow.config.sflow.allow: name the switches' subnets, since the Service is open beyond the cluster" -}}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "fabricscope.metadata" $self | nindent 2 }}
 data:
   fabricscope.yaml: |
-    {{- toYaml $sflow.config | nindent 4 }}
+    {{- toYaml $config | nindent 4 }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -22,10 +32,8 @@ spec:
       {{- include "fabricscope.selector" $self | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "fabricscope.selector" $self | nindent 8 }}
-      annotations:
-        fabricscope.io/config-digest: {{ toYaml $sflow.config | sha256sum | trunc 16 | quote }}
+      {{- $annotations := include "fabricscope.configDigest" $config | fromYaml }}
+      {{- include "fabricscope.podMetadata" (list . "sflow" $sflow $annotations) | nindent 6 }}
     spec:
       {{- include "fabricscope.pod" (list . $sflow) | nindent 6 }}
       containers:
@@ -35,16 +43,22 @@ spec:
           ports:
             - {name: metrics, containerPort: 19400}
             - {name: sflow, containerPort: 6343, protocol: UDP}
-          {{- include "fabricscope.probes" $sflow.config | trim | nindent 10 }}
+          {{- include "fabricscope.probes" $config | trim | nindent 10 }}
           resources:
             {{- toYaml $sflow.resources | nindent 12 }}
           securityContext:
             {{- include "fabricscope.unprivileged" . | nindent 12 }}
           volumeMounts:
             - {name: config, mountPath: /etc/fabricscope, readOnly: true}
+            {{- with $sflow.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ include "fabricscope.name" . }}-sflow}
+        {{- with $sflow.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service
