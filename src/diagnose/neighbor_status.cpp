@@ -22,7 +22,7 @@ std::string row_of(const Series& series) {
 
 bool starts_a_row(const Series& series) {
   return series.name() == "fabric_neighbor_info" ||
-         (series.name() == "fabric_neighbor_count" && series.value() == 0);
+         (series.name() == "fabric_neighbor_entries" && series.value() == 0);
 }
 
 void take(const Series& series, NeighborStatus& neighbor) {

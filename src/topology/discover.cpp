@@ -22,7 +22,7 @@ constexpr std::string_view kNodes =
 constexpr std::string_view kSilentPorts =
     "max by (node, netdev, device, port, cause) (fabric_neighbor_silent{{{0}}})"
     " * on (node, netdev, device, port) group_left (network) topk by (node, netdev, device, port)"
-    " (1, fabric_neighbor_count{{network=~\"scale-out|storage\",{0}}})";
+    " (1, fabric_neighbor_entries{{network=~\"scale-out|storage\",{0}}})";
 constexpr std::string_view kNeighbors =
     "max by (node, netdev, device, port, network, kind, switch, switch_id, switch_port)"
     " (fabric_neighbor_info{{{0}}})";

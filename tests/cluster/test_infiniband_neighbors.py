@@ -90,7 +90,7 @@ def test_a_port_names_the_other_end_as_smpquery_does(ibsim, small_fabric, host, 
     told = dict(re.findall(r"(\w+):\.*(.*)", ibsim.run(host, "smpquery", "-D", "nodeinfo", "0,1")))
     page = ibsim.collect(host)
     assert far_end(page) == [kind, name, told["Guid"].removeprefix("0x"), told["LocalPort"]]
-    assert page.value("fabric_neighbor_count", network="scale-out") == 1
+    assert page.value("fabric_neighbor_entries", network="scale-out") == 1
 
 
 def test_a_port_that_is_down_or_gets_no_reply_says_so(ibsim, tmp_path):
@@ -103,7 +103,7 @@ def test_a_port_that_is_down_or_gets_no_reply_says_so(ibsim, tmp_path):
     ]:
         page = ibsim.collect("node1 mlx5_0", state)
         assert page.by("cause", "fabric_neighbor_silent") == {cause: 1}
-        assert page.value("fabric_neighbor_count") == 0
+        assert page.value("fabric_neighbor_entries") == 0
     assert "# ibsim0/1: the neighbour does not answer" in page.text
 
 

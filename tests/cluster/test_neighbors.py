@@ -12,9 +12,8 @@ from namespaces import Site
 from page import Page
 
 RAILS = "--interval=200ms", "--set=neighbors.netdevs=rail*"
-INFO, COUNT, SILENT = "fabric_neighbor_info", "fabric_neighbor_count", "fabric_neighbor_silent"
+INFO, COUNT, SILENT = "fabric_neighbor_info", "fabric_neighbor_entries", "fabric_neighbor_silent"
 FRAMES = "fabric_neighbor_frames_total"
-SUFFIX_REMARK = f'{COUNT} non-histogram and non-summary metrics should not have "_count" suffix'
 both_sources = pytest.mark.parametrize("source", ["listener", "lldpd"])
 
 
@@ -129,7 +128,7 @@ def test_each_port_names_the_other_end_as_lldpcli_does(site, node, leaf, source)
     lossless = page.by("priority", "fabric_neighbor_pfc_enabled", switch_port="swp1")
     assert lossless == {str(priority): priority in (3, 6) for priority in range(8)}
     assert page.one("fabric_neighbor_local_info", role="host", system_name="node1")
-    assert promtool_remarks(page) == [SUFFIX_REMARK]
+    assert promtool_remarks(page) == []
     # Frames that say the same again do not make it young.
     until_aged(daemon, "rail0", 2)
 
@@ -217,7 +216,7 @@ def test_names_stay_text_and_neighbours_are_capped(node, leaf, source):
     labels = page.one(INFO, netdev="rail1").labels
     assert labels["switch"] == 'a"} 1\nup{x="\\\ufffd\ufffd[2J\ufffd$(id)'
     assert labels["switch_port"] == "<b>"
-    assert promtool_remarks(page) == [SUFFIX_REMARK]
+    assert promtool_remarks(page) == []
     assert len(api(daemon)["records"]) == 5
     if source == "listener":
         assert page.by("outcome", FRAMES, netdev="rail0") == {

@@ -7,7 +7,7 @@ import pytest
 from harness import get
 from lab import wait_until
 
-INFO, COUNT, SILENT = "fabric_neighbor_info", "fabric_neighbor_count", "fabric_neighbor_silent"
+INFO, COUNT, SILENT = "fabric_neighbor_info", "fabric_neighbor_entries", "fabric_neighbor_silent"
 FAST = "collectors: [neighbors]\ninterval: 1s\n"
 
 

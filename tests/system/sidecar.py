@@ -90,7 +90,7 @@ def page_of(rails: str, storage: str = "", state: str = "up") -> bytes:
         for number, word in enumerate(filter(None, words.split(" "))):
             port = {"netdev": f"{prefix}{number}", "device": "", "port": ""}
             heard = [] if word == "-" else word.split("+")
-            text += _series("fabric_neighbor_count", len(heard), **port, network=network)
+            text += _series("fabric_neighbor_entries", len(heard), **port, network=network)
             if not heard:
                 text += _series("fabric_neighbor_silent", **port, cause="no_carrier")
             for name in heard:

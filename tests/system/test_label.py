@@ -224,7 +224,7 @@ def test_a_switchs_name_stays_text(node, rails, once):
         (b"<html>\n", "has no `neighbors` collector"),
         (page_of("", state="starting"), "collector is starting"),
         (page_of("", state="stuck") + page_of(GROUP_B), "collector is stuck"),
-        (page_of(GROUP_B) + b'fabric_neighbor_count{netdev="ra\n', "this is not a series"),
+        (page_of(GROUP_B) + b'fabric_neighbor_entries{netdev="ra\n', "this is not a series"),
         (page_of("b0 " * 3000), "has over 4096 series"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

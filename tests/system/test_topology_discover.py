@@ -56,11 +56,11 @@ def test_a_real_prometheus_gives_the_tree_of_one_cluster_among_two(server, tmp_p
         more = {"cluster": HOSTILE, "replica": replica}
         page += page_of("local_info", node_series(cables), **more)
         page += page_of("info", neighbor_series(cables), **more)
-        page += page_of("silent", silent, **more) + page_of("count", counts, **more)
+        page += page_of("silent", silent, **more) + page_of("entries", counts, **more)
     server.replies["page"] = page.encode()
 
     with Prometheus(tmp_path, [server.server_port]) as prometheus:
-        prometheus.wait_for("fabric_neighbor_count")
+        prometheus.wait_for("fabric_neighbor_entries")
         command = ["discover", "--prometheus", prometheus.url]
         found = topology(*command, "--match", f"cluster={HOSTILE}")
         assert "cpu1" in topology(*command)["hosts"]

@@ -130,7 +130,7 @@ void add_port(Role role, const Port& port, Membership membership, Hearing hearin
   }
 
   Row row(port, membership);
-  batch.add(metric("fabric_neighbor_count"),
+  batch.add(metric("fabric_neighbor_entries"),
             {row.netdev, row.device, row.number, name_of(membership.network)},
             hearing.neighbors.size());
   for (Neighbor& neighbor : hearing.neighbors) {

@@ -36,7 +36,7 @@ class Listener {
   Result<void> take(std::string_view line) {
     static constexpr std::pair<std::string_view, void (Listener::*)(Labels&)> kReaders[] = {
         {"fabric_collector_state{", &Listener::take_state},
-        {"fabric_neighbor_count{", &Listener::take_port},
+        {"fabric_neighbor_entries{", &Listener::take_port},
         {"fabric_neighbor_silent{", &Listener::take_silence},
         {"fabric_neighbor_info{", &Listener::take_neighbor},
     };
