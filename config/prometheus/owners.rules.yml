@@ -1,6 +1,9 @@
 # Joins what switches and kernels see, which is addresses, to the node, Pod, workload or Slurm job at
 # each end. docs/collectors/drops.md explains the result. It needs the `node` label and
 # `honor_labels`, as in prometheus.yml, and a scrape at least every 30 s.
+#
+# `last_over_time(x[1s])` is what the rule for x has just made. After a restart of Prometheus, plain x
+# also has the series from before for five minutes, and two for one address would fail a whole join.
 groups:
   - name: fabricscope-owners
     rules:
@@ -84,7 +87,8 @@ groups:
         expr: |
           group without (address, use, node, namespace, pod, workload, slurm_job) (
             label_replace(label_replace(label_replace(label_replace(
-            label_replace(label_replace(label_replace(address:fabric_address_owner:info,
+            label_replace(label_replace(label_replace(
+              last_over_time(address:fabric_address_owner:info[1s]),
               "source_address", "$1", "address", "(.*)"),
               "source_attribution", "$1", "use", "(.*)"),
               "source_node", "$1", "node", "(.*)"),
@@ -101,7 +105,8 @@ groups:
         expr: |
           group without (address, use, node, namespace, pod, workload, slurm_job) (
             label_replace(label_replace(label_replace(label_replace(
-            label_replace(label_replace(label_replace(address:fabric_address_owner:info,
+            label_replace(label_replace(label_replace(
+              last_over_time(address:fabric_address_owner:info[1s]),
               "destination_address", "$1", "address", "(.*)"),
               "destination_attribution", "$1", "use", "(.*)"),
               "destination_node", "$1", "node", "(.*)"),
@@ -118,23 +123,23 @@ groups:
       # These two are the ones to query.
       - record: owner:fabric_switch_bytes:rate1m
         expr: |
-          flow:fabric_switch_bytes:rate1m
+          last_over_time(flow:fabric_switch_bytes:rate1m[1s])
           * on (source_address) group_left (
               source_attribution, source_node, source_namespace, source_pod,
               source_workload, source_slurm_job)
-            address:fabric_source:info
+            last_over_time(address:fabric_source:info[1s])
           * on (destination_address) group_left (
               destination_attribution, destination_node, destination_namespace, destination_pod,
               destination_workload, destination_slurm_job)
-            address:fabric_destination:info
+            last_over_time(address:fabric_destination:info[1s])
       - record: owner:fabric_drops:increase1m
         expr: |
-          flow:fabric_drops:increase1m
+          last_over_time(flow:fabric_drops:increase1m[1s])
           * on (source_address) group_left (
               source_attribution, source_node, source_namespace, source_pod,
               source_workload, source_slurm_job)
-            address:fabric_source:info
+            last_over_time(address:fabric_source:info[1s])
           * on (destination_address) group_left (
               destination_attribution, destination_node, destination_namespace, destination_pod,
               destination_workload, destination_slurm_job)
-            address:fabric_destination:info
+            last_over_time(address:fabric_destination:info[1s])

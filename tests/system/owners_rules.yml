@@ -95,3 +95,26 @@ tests:
       - expr: owner:fabric_drops:increase1m
         eval_time: 4m
         exp_samples: []
+
+  - name: what the rules made before Prometheus restarted, and never marked stale, breaks no join
+    interval: 15s
+    input_series:
+      - series: address:fabric_address_owner:info{address="x",use="idle",node="a"}
+        values: "1"
+      - series: address:fabric_source:info{source_address="x",source_attribution="idle"}
+        values: "1"
+      - series: address:fabric_destination:info{destination_address="x",destination_attribution="idle"}
+        values: "1"
+      - series: flow:fabric_drops:increase1m{source_address="x",destination_address="x"}
+        values: _ 412
+      - series: fabric_address_info{address="x",use="sole",node="a",slurm_job="1",user="ada"}
+        values: _x4 1x8
+      - series: fabric_switch_flow_bytes_total{source_address="x",destination_address="x"}
+        values: _x4 0+1500x8
+    promql_expr_test:
+      - expr: sum by (source_slurm_job, destination_slurm_job) (owner:fabric_switch_bytes:rate1m)
+        eval_time: 3m
+        exp_samples: [{labels: '{source_slurm_job="1",destination_slurm_job="1"}', value: 100}]
+      - expr: owner:fabric_drops:increase1m
+        eval_time: 3m
+        exp_samples: []
