@@ -8,6 +8,7 @@ collectors_library = static_library(
   'devlink/client.cpp',
   'devlink/devlink.cpp',
   'drops/drops.cpp',
+  'drops/ledger.cpp',
   'drops/ports.cpp',
   'drops/reasons.cpp',
   'drops/recent.cpp',

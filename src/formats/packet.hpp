@@ -99,6 +99,11 @@ struct Headers {
   bool congestion_experienced() const {
     return (ip && ip->ecn == 3) || (vxlan && vxlan->outer.ecn == 3);
   }
+  // A packet that was cut before RoCE's own header is RoCE all the same.
+  bool is_roce() const {
+    return roce || (ip && ip->protocol == kProtocolUdp && transport &&
+                    transport->destination_port == kRocePort);
+  }
 
   std::optional<Ethernet> ethernet;
   std::optional<Vxlan> vxlan;

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include "collectors/drops/ledger.hpp"
 #include "collectors/drops/reasons.hpp"
-#include "collectors/drops/recent.hpp"
 #include "collectors/owners/tenures.hpp"
 
 namespace fabricscope {
@@ -70,6 +70,64 @@ TEST_CASE("the kernel's reasons and traps go by sFlow's names") {
   CHECK(name({.is_hardware = true, .trap_group = "buffer_drops", .trap = "early_drop"}) == "red");
   CHECK(name({.is_hardware = true, .trap_group = "l3_drops", .trap = "own"}) == "unknown_l3");
   CHECK(name({.is_hardware = true, .trap_group = "own", .trap = "own"}) == "unknown");
+}
+
+// A tail drop of RoCE from 10.0.0.`host` to 10.0.0.9, cut after its UDP header.
+void lose(drops::Ledger& ledger, std::string_view netdev, uint8_t host, Duration after = 0s) {
+  const uint8_t packet[] = {0x45, 0,    0,  80, 0, 0, 0,    0, 64,   17,   0, 0,  10, 0,
+                            0,    host, 10, 0,  0, 9, 0xC0, 0, 0x12, 0xB7, 0, 60, 0,  0};
+  ledger.take({.is_hardware = true,
+               .input_name = netdev,
+               .trap = "tail_drop",
+               .ether_type = packet::kEtherTypeIpv4,
+               .start = packet},
+              kStart + after);
+}
+
+using Series = std::map<std::string, double>;
+
+Series by_label(drops::Ledger& ledger, std::string_view metric, std::string_view label,
+                Duration after = 0s) {
+  Batch batch;
+  ledger.emit(kStart + after, batch);
+  Series series;
+  for (const Sample& sample : batch.samples()) {
+    if (sample.metric->name == metric) series[batch.label(sample, label)] += sample.value.real();
+  }
+  return series;
+}
+
+TEST_CASE("the kernel's flows past the limit are summed and counted, until one has stood still") {
+  drops::Ledger ledger;
+  ledger.follow({"none", "roce", 2}, drops::Ports());
+  const auto flows = [&](Duration after) {
+    return by_label(ledger, "fabric_kernel_flow_drops_total", "source_address", after);
+  };
+  for (const uint8_t host : std::array<uint8_t, 5>{1, 2, 3, 4, 1}) lose(ledger, "swp1", host);
+  CHECK(flows(0s) == Series{{"10.0.0.1", 2}, {"10.0.0.2", 1}, {"other", 2}});
+  CHECK(by_label(ledger, "fabric_drop_monitor_overflow_total", "limit") ==
+        Series{{"flows", 2}, {"ports", 0}, {"records", 0}});
+
+  lose(ledger, "swp1", 1, 30min);
+  CHECK(flows(61min) == Series{{"10.0.0.1", 3}});
+  lose(ledger, "swp1", 3, 61min);
+  CHECK(flows(61min) == Series{{"10.0.0.1", 3}, {"10.0.0.3", 1}});
+
+  ledger.forget_flows();
+  CHECK(flows(61min).empty());
+}
+
+TEST_CASE("the kernel's netdevs past the limit are summed and counted") {
+  constexpr size_t kMost = drops::Ledger::kMostPortSeries;
+  drops::Ledger ledger;
+  ledger.follow({"none", "roce", 2}, drops::Ports());
+  for (size_t port = 0; port < kMost + 3; ++port) lose(ledger, std::to_string(port), 1);
+  lose(ledger, "0", 1);
+  const Series ports = by_label(ledger, "fabric_kernel_drops_total", "netdev");
+  CHECK(ports.size() == kMost + 1);
+  CHECK(ports.at("0") == 2);
+  CHECK(ports.at("other") == 3);
+  CHECK(by_label(ledger, "fabric_drop_monitor_overflow_total", "limit").at("ports") == 3);
 }
 
 owners::Held held_by(const char* pod, uint32_t number, uint32_t thread) {

@@ -47,7 +47,10 @@ void write_key(const Drop& drop, std::string& key) {
   if (vxlan) append(key, 'v', vxlan->vni);
   if (ip) append(key, 'i', ip->source, ip->destination, ip->protocol);
   // An adapter that sprays a queue pair over many paths varies its source port.
-  if (transport && !roce) append(key, 't', transport->source_port, transport->destination_port);
+  if (transport) {
+    append(key, 't', transport->destination_port);
+    if (!drop.headers.is_roce()) append(key, transport->source_port);
+  }
   if (roce) {
     append(key, 'r', roce->destination_queue_pair);
     key.append(roce->operation());
@@ -102,7 +105,7 @@ class Recent::Published : public Record {
     if (headers.ip) {
       source_ = headers.ip->source.text();
       destination_ = headers.ip->destination.text();
-      protocol_ = headers.roce ? "roce" : packet::protocol_name(headers.ip->protocol);
+      protocol_ = headers.is_roce() ? "roce" : packet::protocol_name(headers.ip->protocol);
     }
   }
 
@@ -160,8 +163,8 @@ void Recent::add(const Drop& drop, Instant now, WallTime wall) {
 }
 
 Recent::Entry& Recent::open(const Drop& drop, Instant now, WallTime wall) {
-  Entries& entries = drop.headers.roce ? roce_ : others_;
-  if (entries.size() >= (drop.headers.roce ? kMostRoceRecords : kMostOtherRecords)) {
+  Entries& entries = drop.headers.is_roce() ? roce_ : others_;
+  if (entries.size() >= (drop.headers.is_roce() ? kMostRoceRecords : kMostOtherRecords)) {
     forget_oldest(entries);
     ++displaced_;
   }

@@ -3,12 +3,6 @@
 namespace fabricscope::sflow {
 namespace {
 
-// A sample may be cut before the transport header of RoCE, and is RoCE all the same.
-bool is_roce(const packet::Headers& headers) {
-  return headers.transport && headers.ip->protocol == packet::kProtocolUdp &&
-         headers.transport->destination_port == packet::kRocePort;
-}
-
 Ends ends_of(const packet::Headers& headers) {
   return {headers.ip->source, headers.ip->destination};
 }
@@ -103,7 +97,7 @@ void Ledger::Intake::add_traffic(const FlowSample& sample, const packet::Headers
                               sample.source.index != sample.input.if_index();
   RoceTraffic& here = on_the_way_out ? output->transmitted : input.received;
   here.sampled_here = now_;
-  if (!is_roce(headers)) return;
+  if (!headers.is_roce()) return;
 
   const uint64_t packets = weight_of(sample);
   const uint64_t bytes = packets * sample.records.header->frame_length;
@@ -154,7 +148,7 @@ void Ledger::Intake::operator()(const DropNotification& notification) {
 
   Drops& drops = drops_at(place, notification.reason);
   ++drops.notified;
-  if (is_roce(headers)) ++drops.flows.at(ends_of(headers), ledger_.drops_.flow_quota, now_).count;
+  if (headers.is_roce()) ++drops.flows.at(ends_of(headers), ledger_.drops_.flow_quota, now_).count;
 
   const std::string_view label = place.name.label;
   const auto other_end = [&]() -> std::string_view { return port(input).name.label; };
