@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "cli/commands.hpp"
 #include "cli/drops_text.hpp"
 #include "clients/daemon.hpp"
+#include "collectors/drops/recent.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/drop_reasons.hpp"
 #include "sys/drop_monitor.hpp"
@@ -56,9 +58,13 @@ std::string text_of(const Json& record, const char* name) {
 Result<std::vector<diagnose::Tenure>> ask_daemon(const DropsFlags& flags,
                                                  const std::string& instance,
                                                  const std::string& query) {
-  const std::string_view scheme = flags.daemon.url.starts_with("https:") ? "https" : "http";
-  const daemon_client::Address daemon{fmt::format("{}://{}", scheme, instance),
-                                      flags.daemon.credentials};
+  const http::Url like = TRY(http::parse_url(flags.daemon.url));
+  daemon_client::Address daemon{(like.is_tls ? "https://" : "http://") + instance,
+                                flags.daemon.credentials};
+  // Many a Prometheus is set to leave the port out of `instance`.
+  if (instance.ends_with(']') || instance.find(':') == instance.npos) {
+    daemon.url += fmt::format(":{}", like.endpoint.port);
+  }
   const Result<std::string> reply = daemon_client::fetch_records(daemon, "owners", query);
   if (!reply && reply.error().code == ECONNREFUSED) {
     return failure(Cause::failed, "{}: cannot connect", daemon.url);
@@ -97,6 +103,29 @@ Result<std::vector<std::string>> problems_of(const Json& reply) {
       "drops]`";
   for (const std::string& problem : problems) why += "\n" + problem;
   return Error{Cause::failed, why};
+}
+
+// A collector that is full forgets its oldest records, and so in a storm the sums fall short.
+void check_reach(const Json& records, double since, double now,
+                 std::vector<std::string>& problems) {
+  std::map<std::pair<bool, bool>, std::vector<double>> stores;
+  for (const Json& record : records) {
+    const bool is_sflow = record.at("origin") == "notified" || record.at("origin") == "sampled";
+    stores[{record.at("protocol") == "roce", is_sflow}].push_back(
+        record.at("first_timestamp_seconds"));
+  }
+  for (const auto& [store, starts] : stores) {
+    using drops::Recent;
+    const bool is_roce = store.first;
+    const double oldest = std::ranges::min(starts);
+    if (starts.size() >= (is_roce ? Recent::kMostRoceRecords : Recent::kMostOtherRecords) &&
+        oldest > since) {
+      problems.push_back(
+          fmt::format("the daemon's {} records of {} drops reach back only {:.0f} s; its metrics "
+                      "have the totals",
+                      starts.size(), is_roce ? "RoCE" : "other", std::max(now - oldest, 1.0)));
+    }
+  }
 }
 
 diagnose::Loss loss_of(const Json& record) {
@@ -158,14 +187,51 @@ bool concerns(const diagnose::Loss& loss, const DropsFlags& flags) {
          std::ranges::any_of(loss.destination.parties, is_wanted);
 }
 
+// Whether an end is a shared adapter, and one of its users could be what the filters ask for.
+bool may_concern(const diagnose::Loss& loss, const DropsFlags& flags) {
+  return std::ranges::any_of(std::array{&loss.source, &loss.destination}, [&](const auto* end) {
+    return end->attribution == diagnose::Attribution::shared &&
+           passes(flags.nodes, end->parties[0].node);
+  });
+}
+
+Result<void> find_owners(std::span<diagnose::Loss> losses, const DropsFlags& flags, double now,
+                         std::vector<std::string>& problems) {
+  const auto ask = std::bind_front(ask_daemon, std::cref(flags));
+  for (const Error& error : TRY(diagnose::find_victims(losses, flags.prometheus, ask, now))) {
+    problems.push_back(printable(error.message + "; who held its queue pairs is not known"));
+  }
+  bool any_is_known = false;
+  bool any_is_roce = false;
+  size_t undecided = 0;
+  for (const diagnose::Loss& loss : losses) {
+    any_is_known |= !loss.source.parties.empty() || !loss.destination.parties.empty();
+    any_is_roce |= loss.queue_pair.has_value();
+    undecided += !concerns(loss, flags) && may_concern(loss, flags) ? 1 : 0;
+  }
+  if (any_is_roce && !any_is_known) {
+    problems.push_back(flags.prometheus.url +
+                       " knows none of these addresses; it must scrape fabric_address_info from "
+                       "every node's daemon");
+  }
+  if (undecided > 0) {
+    problems.push_back(fmt::format(
+        "left out {} record{} of a shared adapter whose user is not known; --node shows such",
+        undecided, undecided == 1 ? "" : "s"));
+  }
+  return {};
+}
+
 Result<std::string> present(Json reply, const DropsFlags& flags) {
   std::vector<std::string> problems = TRY(problems_of(reply).within(flags.daemon.url));
   const double now = seconds(Clock().wall().time_since_epoch());
+  const double since = now - seconds(flags.since);
+  check_reach(reply.at("records"), since, now, problems);
   std::vector<Json> records;
   std::vector<diagnose::Loss> losses;
   for (Json& record : reply.at("records")) {
     if (record.at("switch").is_null()) record["switch"] = reply.at("node");
-    if (record.at("last_timestamp_seconds") >= now - seconds(flags.since) &&
+    if (record.at("last_timestamp_seconds") >= since &&
         passes(flags.switches, text_of(record, "switch")) &&
         passes(flags.reasons, text_of(record, "reason"))) {
       losses.push_back(loss_of(record));
@@ -173,12 +239,7 @@ Result<std::string> present(Json reply, const DropsFlags& flags) {
     }
   }
 
-  if (!flags.prometheus.url.empty()) {
-    const auto ask = std::bind_front(ask_daemon, std::cref(flags));
-    for (const Error& error : TRY(diagnose::find_victims(losses, flags.prometheus, ask, now))) {
-      problems.push_back(printable(error.message + "; who held its queue pairs is not known"));
-    }
-  }
+  if (!flags.prometheus.url.empty()) TRY(find_owners(losses, flags, now, problems));
 
   Json kept = Json::array();
   std::vector<DropSummary> summaries;
@@ -202,8 +263,8 @@ Result<std::string> present(Json reply, const DropsFlags& flags) {
 }
 
 Result<void> check_filters(const DropsFlags& flags) {
-  for (const TextList* patterns :
-       {&flags.switches, &flags.pods, &flags.workloads, &flags.jobs, &flags.nodes}) {
+  for (const TextList* patterns : {&flags.switches, &flags.reasons, &flags.pods, &flags.workloads,
+                                   &flags.jobs, &flags.nodes}) {
     for (const std::string& pattern : *patterns) TRY(check_pattern(pattern));
   }
   for (const std::string& reason : flags.reasons) {
@@ -214,7 +275,7 @@ Result<void> check_filters(const DropsFlags& flags) {
   return {};
 }
 
-Result<void> drops(const DropsFlags& flags) {
+Result<void> show_drops(const DropsFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   if (flags.release) {
     const bool stopped = TRY(sys::DropMonitor::release());
@@ -260,7 +321,7 @@ Command drops_command() {
   return {"drops", "Show where packets were dropped, why, and whose they were",
           daemon_flags(flags->daemon) + prometheus +
               credential_flags(flags->prometheus.credentials, "prometheus-") + own,
-          [flags] { return drops(*flags); }};
+          [flags] { return show_drops(*flags); }};
 }
 
 }  // namespace fabricscope::cli

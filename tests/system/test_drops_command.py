@@ -180,6 +180,46 @@ def test_a_daemon_that_does_not_answer_costs_only_its_own_detail(cluster):
     assert "cannot connect; who held its queue pairs is not known" in cluster.drops().stderr
 
 
+def test_an_instance_without_a_port_is_asked_at_the_port_of_the_first_daemon(cluster):
+    # No host has such a name, so the warning shows the URL and nothing is connected to.
+    cluster.claim(B, "gpu02", "shared", instance="no/host")
+    cluster.lose()
+    assert f'"http://no/host:{cluster.daemon.url.split(":")[-1]}"' in cluster.drops().stderr
+
+
+def test_a_filter_that_may_have_missed_its_pod_says_so(cluster):
+    cluster.lose()
+    assert "knows none of these addresses" in cluster.drops("--pod=victim").stderr
+    cluster.claim(B, "gpu02", "shared")
+    assert "left out 1 record of a shared adapter" in cluster.drops("--pod=victim").stderr
+    assert cluster.drops().stderr == cluster.drops("--pod=victim", "--node=gpu03").stderr == ""
+    cluster.hold("gpu02", "another", 17, 30)
+    assert cluster.drops("--pod=victim").stderr == ""
+
+
+def test_a_storm_that_outruns_the_daemons_memory_is_not_taken_for_the_whole(cluster):
+    def problems(*flags):
+        shown = fabricscope("drops", "--url", cluster.daemon.url, "--json", *flags)
+        return json.loads(shown.stdout)["problems"]
+
+    storm = [drop(header(roce(A, B, bth(WRITE_ONLY, number, rest=b"")))) for number in range(4200)]
+    for start in range(0, len(storm), 420):
+        assert start != 3780 or problems() == []
+        cluster.lose(*storm[start : start + 420])
+    (problem,) = problems()
+    assert problem.startswith("the daemon's 4096 records of RoCE drops reach back only")
+    assert problems("--since=1ms") == []
+
+
+def test_a_packet_cut_before_its_roce_header_is_roce_as_in_the_metrics(cluster):
+    cut = roce(A, B)[:42]
+    cluster.lose(drop(header(cut)), drop(header(cut[:34] + b"\xc1\x01" + cut[36:])))
+    assert cluster.lines() == [f"leaf3 Ethernet12, no_buffer_space: {A} → {B}, RoCE, 2 times"]
+    (record,) = json.loads(cluster.drops("--json").stdout)["drops"]
+    assert (record["protocol"], record["queue_pair"]) == ("roce", None)
+    assert cluster.daemon.scrape().value("fabric_switch_flow_drops_total") == 2
+
+
 def test_the_api_picks_records_by_their_fields(cluster):
     cluster.lose(*(drop(header(roce(A, B, bth(WRITE_ONLY, number)))) for number in (1, 2, 3)))
 
