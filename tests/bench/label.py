@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from cluster import Cluster
+from cluster import Cluster, running_cluster
 from fabric import as_csv, rail_fabric
 from harness import BINARY, fabricscope, make_node, one_pass
 from sidecar import Rails, Sidecar, page_of
@@ -68,10 +68,7 @@ def main() -> int:
     hours = parser.parse_args().hours
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        cluster = Cluster(folder)
-        stack.callback(cluster.stop)
-        cluster.start_etcd()
-        cluster.start_api_server()
+        cluster = stack.enter_context(running_cluster(folder))
         account = cluster.make_account("labeller", "get", "patch", resource="nodes")
 
         rails = stack.enter_context(Rails())

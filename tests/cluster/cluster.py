@@ -5,7 +5,8 @@ import re
 import ssl
 import subprocess
 import urllib.request
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -157,3 +158,14 @@ class Cluster:
                 stdout=log,
                 stderr=log,
             )
+
+
+@contextmanager
+def running_cluster(folder: Path) -> Iterator[Cluster]:
+    cluster = Cluster(folder)
+    try:
+        cluster.start_etcd()
+        cluster.start_api_server()
+        yield cluster
+    finally:
+        cluster.stop()

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from chart import NAMESPACE, install, render
-from cluster import Cluster
+from cluster import running_cluster
 from fabric import Canned, rail_fabric
 from harness import REPOSITORY, fabricscope
 from lab import wait_until
@@ -67,14 +67,9 @@ class Account:
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
-    try:
-        cluster.start_etcd()
-        cluster.start_api_server()
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         install(cluster)
         yield cluster
-    finally:
-        cluster.stop()
 
 
 @pytest.fixture(scope="module")

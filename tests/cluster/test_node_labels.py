@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from cluster import RBAC, Cluster
+from cluster import RBAC, running_cluster
 from fabric import as_csv, rail_fabric
 from harness import BINARY, fabricscope
 from lab import wait_until
@@ -24,13 +24,8 @@ OTHERS = {"example.com/rack": "r7", "fabricscope.io/note": "mine"}
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
-    try:
-        cluster.start_etcd()
-        cluster.start_api_server()
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         yield cluster
-    finally:
-        cluster.stop()
 
 
 @pytest.fixture(scope="module")

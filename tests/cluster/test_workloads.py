@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from api_server import watch_settings
-from cluster import Cluster
+from cluster import running_cluster
 from harness import REPOSITORY
 from lab import wait_until
 
@@ -27,13 +27,8 @@ def cluster(tmp_path_factory):
     subprocess.run(
         [REPOSITORY / "packaging/build", "release", "tests/cluster/owner-of"], check=True
     )
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
-    try:
-        cluster.start_etcd()
-        cluster.start_api_server()
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         yield cluster
-    finally:
-        cluster.stop()
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cluster import SERVICE_ADDRESS, Cluster, programs
+from cluster import SERVICE_ADDRESS, Cluster, programs, running_cluster
 from harness import BINARY, REPOSITORY, Scraped
 from lab import Lab, LabError, LabTimeout, artifact, wait_until
 
@@ -115,10 +115,7 @@ def start_node(folder: Path) -> Iterator[Node]:
         _make_image(runtime / "pause", folder / "pause.tar", f"--name={PAUSE_IMAGE}"),
     ]
     with ExitStack() as cleanup:
-        cluster = Cluster(folder)
-        cleanup.callback(cluster.stop)
-        cluster.start_etcd()
-        cluster.start_api_server()
+        cluster = cleanup.enter_context(running_cluster(folder))
         cluster.start_controllers()
         reach = f"{SERVICE_ADDRESS}:443:{cluster.url.rpartition(':')[2]}"
         lab = cleanup.enter_context(Lab(memory="5G", reach=reach))
