@@ -137,11 +137,12 @@ void settle_by_address(const Claims& claims, End& end) {
   }
 }
 
-// Whether one node has the address, and its daemon could say more.
-bool stops_at_a_node(const End& end) {
+// Whether one node has the address, and its daemon could say more. That goes for a sole user too,
+// since another can come and go between two scrapes.
+bool is_a_nodes_adapter(const End& end) {
   const auto is_on_the_node = [&](const Party& party) { return party.node == end.parties[0].node; };
   return !end.parties.empty() && end.attribution != Attribution::own &&
-         end.attribution != Attribution::sole && std::ranges::all_of(end.parties, is_on_the_node);
+         std::ranges::all_of(end.parties, is_on_the_node);
 }
 
 // The daemons' memories of queue pairs, looked up by one field.
@@ -205,13 +206,14 @@ class Memories {
 };
 
 void settle_by_queue_pair(const std::vector<const Tenure*>& tenures, End& end) {
-  if (tenures.empty() || !stops_at_a_node(end)) return;
+  if (tenures.empty() || !is_a_nodes_adapter(end)) return;
   std::set<Party> parties;
   for (const Tenure* tenure : tenures) {
     Party party{end.parties[0].node, tenure->owner};
     party.owner.container.clear();
     parties.insert(std::move(party));
   }
+  if (end.attribution == Attribution::sole && std::ranges::equal(parties, end.parties)) return;
   end.attribution = parties.size() == 1 ? Attribution::queue_pair : Attribution::ambiguous;
   end.parties = {parties.begin(), parties.end()};
 }
@@ -238,8 +240,8 @@ Result<std::vector<Error>> find_victims(std::span<Loss> losses,
     settle_by_address(source, loss.source);
     settle_by_address(destination, loss.destination);
     if (!loss.queue_pair) continue;
-    if (stops_at_a_node(loss.source)) senders.want(source, *loss.queue_pair);
-    if (stops_at_a_node(loss.source) || stops_at_a_node(loss.destination)) {
+    if (is_a_nodes_adapter(loss.source)) senders.want(source, *loss.queue_pair);
+    if (is_a_nodes_adapter(loss.source) || is_a_nodes_adapter(loss.destination)) {
       receivers.want(destination, *loss.queue_pair);
     }
   }

@@ -160,6 +160,18 @@ def test_on_shared_adapters_the_queue_pair_tells_both_ends_or_is_called_ambiguou
     assert record["destination"]["pod"] is None and len(record["destination"]["candidates"]) == 2
 
 
+def test_a_job_between_two_scrapes_is_not_taken_for_the_adapters_sole_user(cluster):
+    cluster.claim(A, "gpu01", "sole", namespace="team-a", pod="sender")
+    cluster.claim(B, "gpu02", "sole", namespace="team-a", pod="bystander")
+    cluster.lose()
+    cluster.hold("gpu01", "sender", 30, 17)
+    cluster.hold("gpu02", "short-lived", 17, 30)
+    assert cluster.ends() == "team-a/sender → team-a/short-lived"
+    (record,) = json.loads(cluster.drops("--json").stdout)["drops"]
+    assert record["source"]["attribution"] == "sole"
+    assert record["destination"]["attribution"] == "queue_pair"
+
+
 def test_an_address_goes_to_whoever_had_it_then_and_on_two_nodes_it_is_ambiguous(cluster):
     before = time.time()
     cluster.lose()
