@@ -39,5 +39,6 @@ def test_unit(request, build, name, needs_samples):
     if needs_samples:
         request.getfixturevalue("shared_data")
     literal = "".join("\\" + letter if letter in ',[]\\~"' else letter for letter in name)
-    done = run(build, "--warn", "NoAssertions", "--warn", "NoTests", literal)
+    done = run(build, "--warn", "NoAssertions", literal)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert " in 1 test case)" in done.stdout  # a name that matches nothing passes too

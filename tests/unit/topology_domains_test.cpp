@@ -274,7 +274,7 @@ TEST_CASE("domains: however the cables are mixed, the map is a strict tree that 
         fabric.any(fabric.cables).lower = map.domains[fabric.below(map.domains.size())].name;
       }
       map = fabric.resolved(map, {kToday.now + day * 13h, 24h});
-      REQUIRE(flaw_in(map) == "");
+      REQUIRE_THAT(flaw_in(map), Catch::Equals(""));
       REQUIRE(*decode_map(encode_map(map)) == map);
     }
   }
