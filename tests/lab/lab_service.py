@@ -42,3 +42,5 @@ class Service(Scraped):
 
     def remove(self) -> None:
         self.lab.run(f"systemctl stop fabricscope; rm -rf {_UNIT} {_UNIT}.d /etc/fabricscope")
+        # It fails for a unit that has not failed.
+        self.lab.run("systemctl reset-failed fabricscope", check=False)
