@@ -119,9 +119,8 @@ void Server::accept_one() {
 
   const int descriptor = socket->get();
   const uint64_t id = ++last_id_;
-  keep_within_limits(
-      clients_.emplace(id, Client{{std::move(*socket), credentials_}, clock_.now() + timeout_})
-          .first->second);
+  clients_.emplace(id, Client{{std::move(*socket), credentials_}, clock_.now() + timeout_});
+  keep_within_limits();
   if (!watch(EPOLL_CTL_ADD, descriptor, id, EPOLLIN | EPOLLONESHOT)) clients_.erase(id);
 }
 
@@ -140,7 +139,7 @@ void Server::advance(uint64_t id) {
   if (next == tls_failed) telemetry_.count(kCut, "tls");
   if (next == read || next == write) {
     client.backlog = client.connection.backlog();
-    if (client.backlog > 0) keep_within_limits(client);
+    if (client.backlog > 0) keep_within_limits();
     const uint32_t events = (next == read ? EPOLLIN : EPOLLOUT) | EPOLLONESHOT;
     if (watch(EPOLL_CTL_MOD, client.connection.descriptor(), id, events)) return;
   }
@@ -159,15 +158,17 @@ void Server::cut(Client& client, std::string_view reason) {
 }
 
 // The oldest go first: an honest scrape is over in milliseconds, so it is never among them.
-void Server::keep_within_limits(const Client& spared) {
+void Server::keep_within_limits() {
   size_t connections = 0;
   size_t backlog = 0;
   for (auto& [id, client] : clients_ | std::views::reverse) {
-    if (client.is_cut || &client == &spared) continue;
+    if (client.is_cut) continue;
+    // The newest response stays whatever its size, so that a large page can be served at all.
+    const bool is_newest = backlog == 0;
     backlog += client.backlog;
-    if (++connections >= max_connections_) {
+    if (++connections > max_connections_) {
       cut(client, "connection_limit");
-    } else if (client.backlog > 0 && backlog + spared.backlog > kMaxBacklogBytes) {
+    } else if (client.backlog > 0 && !is_newest && backlog > kMaxBacklogBytes) {
       cut(client, "backlog_limit");
     }
   }

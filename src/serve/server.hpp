@@ -49,7 +49,7 @@ class Server {
   void accept_one();
   void advance(uint64_t id);
   void cut(Client& client, std::string_view reason);
-  void keep_within_limits(const Client& spared);
+  void keep_within_limits();
   bool watch(int operation, int descriptor, uint64_t id, uint32_t events) const;
 
   const Duration timeout_;

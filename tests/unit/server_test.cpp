@@ -130,6 +130,16 @@ TEST_CASE("clients that never read cannot make the server hold more than its bac
   CHECK(site.cut_for("backlog_limit") >= 1);
 }
 
+TEST_CASE("an older client that asks late makes room, and not the scrape that is under way") {
+  Site site(serve::Server::kMaxBacklogBytes);
+  const Client older(site.port, "");
+  const Client scrape(site.port, kRequest);
+  scrape.await_first_byte();
+  older.say(kRequest);
+  while (site.cut_for("backlog_limit") == 0) std::this_thread::yield();
+  CHECK(scrape.bytes_until_closed() == site.page.size());
+}
+
 TEST_CASE("a request that never ends is refused") {
   Site site(1000);
   CHECK(Client(site.port, std::string(20'000, 'a')).bytes_until_closed() < 1000);
