@@ -355,9 +355,11 @@ TEST_CASE("a dump that is cut anywhere never gives another number than the whole
   const auto agrees = [](std::optional<double> part, std::optional<double> all) {
     return !part || part == all;
   };
+  size_t readable = 0;
   for (size_t size = 0; size < image.bytes.size(); ++size) {
     const auto cut = decode(std::string_view(image.bytes).substr(0, size));
     if (!cut) continue;
+    ++readable;
     bool same = agrees(cut->temperature_celsius, whole.temperature_celsius) &&
                 agrees(cut->thresholds.bias.low_warning, whole.thresholds.bias.low_warning);
     for (const Lane& lane : cut->lanes) {
@@ -367,6 +369,7 @@ TEST_CASE("a dump that is cut anywhere never gives another number than the whole
     }
     if (!same) FAIL("cut at " << size);
   }
+  CHECK(readable > 0);
 }
 
 }  // namespace

@@ -100,7 +100,8 @@ TEST_CASE("records come back by type, and reach the API as JSON whatever their t
   const Snapshot snapshot{"n1", {{"drops", "node", State::up, {}, batch}}};
   CHECK(!serve::render_records(snapshot, "drop"));
   CHECK(serve::render_records(snapshot, "drops").value() ==
-        R"({"node":"n1","sources":[{"source":"node","state":"up","problems":[]}],"records":[
+        R"({"node":"n1","sources":[{"collector":"drops","source":"node","state":"up",)"
+        R"("problems":[]}],"records":[
 {"port":"a\"\u001b\ufffd","peer":null,"bytes":18446744073709551615,"share":0.5},
 {"known":true}]}
 )");
