@@ -1,6 +1,7 @@
 diagnose_uses = [core, owners]
 diagnose_library = static_library(
   'diagnose',
+  'evidence.cpp',
   'link_status.cpp',
   'neighbor_status.cpp',
   'port_status.cpp',
