@@ -25,6 +25,10 @@
 # The folder that stands for /sys.
 #sysfs: /sys
 
+# Where what must outlive the process is kept. The unit and the chart make this folder; where it
+# does not exist, or with "", nothing is kept.
+#state_dir: /var/lib/fabricscope
+
 devices:
   # RDMA devices to watch; empty means all. No collector opens a file of any other.
   #include: []

@@ -172,6 +172,7 @@ spec:
               type: RuntimeDefault
           volumeMounts:
             - {name: config, mountPath: /etc/fabricscope, readOnly: true}
+            - {name: state, mountPath: /var/lib/fabricscope, readOnly: false}
             - {name: etc-passwd-74ac, mountPath: "/etc/passwd", readOnly: true}
             - {name: var-log-containers-dac0, mountPath: "/var/log/containers", readOnly: true}
             - {name: var-log-pods-f78f, mountPath: "/var/log/pods", readOnly: true}
@@ -209,6 +210,8 @@ spec:
       volumes:
         - name: config
           configMap: {name: fabricscope}
+        - name: state
+          hostPath: {path: "/var/lib/fabricscope", type: DirectoryOrCreate}
         - name: map
           configMap: {name: fabricscope-map, optional: true}
         - name: token

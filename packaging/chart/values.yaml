@@ -36,6 +36,10 @@ config:
     # Name each Pod's workload. It takes `list` and `watch` on all Pods.
     workloads: false
 
+# The folder of each node for what must outlive the Pod, such as the snapshots that a critical
+# finding saves. It is made if it is not there. With "", nothing is kept.
+stateDir: /var/lib/fabricscope
+
 # The image holds only fabricscope, so mlxlink and lldpcli are the host's own.
 hostPrograms:
   enabled: false

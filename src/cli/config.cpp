@@ -8,6 +8,7 @@
 #include <map>
 
 #include "collectors/catalog.hpp"
+#include "diagnose/state_dir.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
 #include "serve/options.hpp"
@@ -172,9 +173,9 @@ class Loader {
 }  // namespace
 
 std::vector<const Option*> all_options() {
-  std::vector<const Option*> options{&kInterval,      &kNodeName,       &kCollectors,
-                                     &kSysfs,         &kIncludeDevices, &kExcludeDevices,
-                                     &kFollowDevices, &kNamedNamespaces};
+  std::vector<const Option*> options{&kInterval,      &kNodeName,        &kCollectors,
+                                     &kSysfs,         &kIncludeDevices,  &kExcludeDevices,
+                                     &kFollowDevices, &kNamedNamespaces, &diagnose::kStateDir};
   const auto add = [&](std::span<const Option* const> more) {
     for (const Option* option : more) {
       if (std::ranges::count(options, option) == 0) options.push_back(option);

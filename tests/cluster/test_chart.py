@@ -38,9 +38,9 @@ def settings_of(objects, name="fabricscope"):
 
 
 def only(collector, **values):
-    """The Pod that has `rdma` and this collector, and no sidecar."""
+    """The Pod that has `rdma` and this collector, no sidecar and no state."""
     collectors = {name: name in ("rdma", collector) for name in VALUES["collectors"]}
-    return pod_of(render(collectors=collectors, label={"enabled": False}, **values))
+    return pod_of(render(collectors=collectors, label={"enabled": False}, stateDir="", **values))
 
 
 def capabilities(pod):
@@ -76,14 +76,23 @@ def test_the_chart_has_the_binarys_version_and_its_collectors_with_their_default
     assert VALUES["collectors"] == collectors_of_the_binary()
 
 
-def test_by_default_it_has_the_units_capabilities_and_writes_nothing_on_the_host():
+def test_by_default_it_has_the_units_capabilities_and_writes_only_its_own_folder():
     pod = pod_of(render())
     assert capabilities(pod) == granted_by(REPOSITORY / "systemd/fabricscope.service")
     assert host_paths(pod, writable=False) == LOGS | {"/etc/passwd"}
-    assert host_paths(pod, writable=True) == set()
+    assert host_paths(pod, writable=True) == {"/var/lib/fabricscope"}
     daemon, sidecar = pod["containers"]
     assert "token" not in [mount["name"] for mount in daemon["volumeMounts"]]
     assert sidecar["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+
+
+def test_state_is_kept_where_the_value_says_and_the_daemon_looks():
+    pod = pod_of(render(stateDir="/mnt/kept"))
+    [volume] = [each for each in pod["volumes"] if each["name"] == "state"]
+    assert volume["hostPath"] == {"path": "/mnt/kept", "type": "DirectoryOrCreate"}
+    [mount] = [each for each in pod["containers"][0]["volumeMounts"] if each["name"] == "state"]
+    defaults = (REPOSITORY / "config/fabricscope.yaml").read_text().splitlines()
+    assert f"#state_dir: {mount['mountPath']}" in defaults
 
 
 def test_counters_alone_take_nothing_but_the_hosts_network():
@@ -222,6 +231,8 @@ def test_null_stands_for_an_empty_value():
         ({"collectors": {"mlxlink": True}}, "set hostPrograms.enabled"),
         ({"config": {"neighbors": {"source": "lldpd"}}}, "give it a folder of its own"),
         ({"config": {"listen": ":80"}}, "config.listen: the chart sets it from port"),
+        ({"config": {"state_dir": "/a/b"}}, "config.state_dir: the chart sets it from stateDir"),
+        ({"stateDir": "/var"}, "/stateDir"),
         ({"sflow": {"enabled": True}}, "sflow.config.sflow.allow: name the switches"),
         ({"sflow": {"enabled": True, "config": {"listen": ":80"}}}, "sflow.config.listen: the"),
         ({"sflow": SFLOW | {"config": {"sflow": {"listen": ":9"}}}}, "is sflow.service.port"),

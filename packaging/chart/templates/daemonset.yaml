@@ -5,7 +5,8 @@
 {{- $workloads := ($config.owners).workloads -}}
 {{- $label := .Values.label -}}
 {{- range $key, $instead := dict
-  "listen" "port" "collectors" "collectors" "programs" "hostPrograms" "node_name" "the Node's name" -}}
+  "listen" "port" "collectors" "collectors" "programs" "hostPrograms" "node_name" "the Node's name"
+  "state_dir" "stateDir" -}}
   {{- if hasKey $config $key }}{{ printf "config.%s: the chart sets it from %s" $key $instead | fail }}{{ end -}}
 {{- end -}}
 {{- /* In the file rather than flags, so that `status` in the container sees the same. */ -}}
@@ -68,6 +69,9 @@ spec:
             {{- mergeOverwrite $context (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           volumeMounts:
             - {name: config, mountPath: /etc/fabricscope, readOnly: true}
+            {{- if .Values.stateDir }}
+            - {name: state, mountPath: /var/lib/fabricscope, readOnly: false}
+            {{- end }}
             {{- if $workloads }}
             {{- include "fabricscope.tokenMount" . | nindent 12 }}
             {{- end }}
@@ -111,6 +115,10 @@ spec:
       volumes:
         - name: config
           configMap: {name: {{ $name }}}
+        {{- with .Values.stateDir }}
+        - name: state
+          hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}
+        {{- end }}
         {{- if $label.enabled }}
         - name: map
           configMap: {name: {{ $name }}-map, optional: true}
