@@ -2,12 +2,30 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "fabricscope/clock.hpp"
 
 namespace fabricscope::diagnose {
 
 // In rising order. `unknown` is "could not tell".
 enum class Severity { ok, unknown, warning, critical };
+
+// A fault of the node itself is one of its adapter, module, cable or settings. Congestion and what
+// lies beyond the cable are the fabric's, and taking the node away would not cure them.
+enum class Scope { node, fabric };
+
+inline constexpr std::string_view kSeverityNames[] = {"ok", "unknown", "warning", "critical"};
+inline constexpr std::string_view kScopeNames[] = {"node", "fabric"};
+
+constexpr std::string_view name_of(Severity severity) {
+  return kSeverityNames[static_cast<size_t>(severity)];
+}
+
+constexpr std::string_view name_of(Scope scope) {
+  return kScopeNames[static_cast<size_t>(scope)];
+}
 
 // All empty for the node as a whole. A bonded port has a place for each of its netdevs.
 struct Place {
@@ -37,6 +55,7 @@ struct Finding {
   Cable cable{};
   std::vector<std::string> owners{};    // whose work is on the port
   std::vector<std::string> symptoms{};  // the evidence of the findings that this one explains
+  Scope scope = Scope::node;
 };
 
 // A check that does not apply here, such as one of optics on an adapter that shows no module.
@@ -50,6 +69,8 @@ struct Verdict {
   Severity status = Severity::ok;
   std::vector<Finding> findings;  // the gravest first
   std::vector<Omission> not_checked;
+  std::string node{};
+  Duration window{};
 };
 
 }  // namespace fabricscope::diagnose

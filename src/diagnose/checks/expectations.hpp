@@ -1,0 +1,30 @@
+// All that a verdict rests on besides the evidence.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "diagnose/checks/finding.hpp"
+#include "fabricscope/settings.hpp"
+
+namespace fabricscope::diagnose {
+
+// A cable's end that was once seen up.
+struct KnownPort {
+  Place place;  // as it was called then
+  std::string pci_address;
+  std::string guid;
+  Cable cable{};  // a link that is down hears no neighbour, so this is the one to name
+  bool is_lent = false;  // now: a virtual machine or another namespace has its adapter
+};
+
+struct Expectations {
+  Settings settings;  // thresholds, and what to skip
+  std::vector<KnownPort> known_ports{};
+};
+
+// The keys under `checks.` that rules obey.
+std::span<const Option* const> check_options();
+
+}  // namespace fabricscope::diagnose

@@ -1,0 +1,17 @@
+// From evidence to a verdict.
+#pragma once
+
+#include "diagnose/checks/expectations.hpp"
+#include "diagnose/checks/finding.hpp"
+#include "diagnose/evidence.hpp"
+
+namespace fabricscope::diagnose {
+
+// A pure function.
+Verdict judge(const Evidence& evidence, const Expectations& expected);
+
+// The same for `check` and the daemon: it expects the ports that state_dir remembers, and adds
+// those that are up now. Evidence from another machine leaves that memory alone.
+Verdict judge_and_remember(const Evidence& evidence, Expectations expected);
+
+}  // namespace fabricscope::diagnose

@@ -1,0 +1,33 @@
+// What a file of rules is given, and where it leaves what it finds. To add one, declare its
+// function here, and give it and its checks their rows in table.cpp.
+#pragma once
+
+#include "diagnose/checks/expectations.hpp"
+#include "diagnose/checks/view.hpp"
+
+namespace fabricscope::diagnose {
+
+// A rule reports all that it sees. judge() drops what is to be skipped, folds symptoms into their
+// causes and adds the cable and the owners.
+struct Report {
+  std::vector<Finding> findings;
+  std::vector<Omission> not_checked;
+
+  // What cannot be measured is a finding too, of Severity::unknown.
+  void add(Finding finding) { findings.push_back(std::move(finding)); }
+  // For what this hardware does not have. It leaves the status alone.
+  void omit(Omission omission) { not_checked.push_back(std::move(omission)); }
+};
+
+// A pure function.
+using Rules = void(const NodeView& node, const Expectations& expected, Report& report);
+
+Rules source_rules;
+Rules adapter_rules;
+Rules link_rules;
+Rules optics_rules;
+Rules counter_rules;
+Rules pause_rules;
+Rules sibling_rules;
+
+}  // namespace fabricscope::diagnose

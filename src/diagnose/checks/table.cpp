@@ -1,0 +1,115 @@
+#include "diagnose/checks/table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace fabricscope::diagnose {
+namespace {
+
+using enum Scope;
+
+// Of two findings that are equally grave, the one whose check comes first here is shown first.
+constexpr Check kChecks[] = {
+    {"device_gone", "adapter", node, "*"},
+    {"adapter_health", "adapter", node, "adapter_hung unreadable link_down"},
+    {"adapter_hung", "adapter", node, "unreadable"},
+    {"adapter_temperature", "adapter", node},
+    {"pcie_errors", "adapter", node, "pause_sent"},
+
+    {"link_down", "link", node, "*"},
+    {"module_fault", "link", node, "lane_power"},
+    {"lane_power", "link", node, "odd_lane"},
+    {"odd_lane", "link", node, "link_flap link_width pre_fec_ber"},
+    {"module_temperature", "link", node, "link_flap pre_fec_ber"},
+    {"module_voltage", "link", node, "link_flap pre_fec_ber"},
+    {"link_flap", "link", node, "link_width pre_fec_ber"},
+    {"link_width", "link", node, "link_speed"},
+    {"link_speed", "link", node, "odd_speed congestion"},
+    {"pre_fec_ber", "link", node, "uncorrectable_blocks"},
+    {"uncorrectable_blocks", "link", node, "crc_errors"},
+    {"crc_errors", "link", node, "symbol_errors"},
+    {"symbol_errors", "link", node, "link_errors"},
+    {"link_errors", "link", node, "odd_error_rate icrc_errors"},
+
+    {"odd_speed", "odd_one_out", node, "congestion"},
+    {"odd_mtu", "odd_one_out", node, "kernel_drops"},
+    {"odd_firmware", "odd_one_out", node},
+    {"odd_error_rate", "odd_one_out", node},
+
+    {"icrc_errors", "link", fabric, "retransmits"},
+    {"kernel_drops", "congestion", fabric, "retransmits"},
+    {"pause_storm", "congestion", fabric, "pause_sent pause_received"},
+    {"pause_sent", "congestion", fabric, "cnp_rate discards"},
+    {"pause_received", "congestion", fabric, "cnp_rate discards"},
+    {"out_of_buffer", "congestion", fabric, "retransmits"},
+    {"discards", "congestion", fabric, "retransmits"},
+    {"retransmits", "congestion", fabric, "retries_exceeded"},
+    {"retries_exceeded", "congestion", fabric},
+    {"cnp_rate", "congestion", fabric},
+
+    {"saturated_counter", "link", node},
+    {"no_devices", "measurement", node},
+    {"unreadable", "measurement", node},
+    {"short_window", "measurement", node},
+};
+
+constexpr Rules* kRules[] = {
+    source_rules,   //
+    adapter_rules,  //
+    link_rules,     //
+    optics_rules,   //
+    counter_rules,  //
+    pause_rules,    //
+    sibling_rules,  //
+};
+
+constexpr size_t kCount = std::size(kChecks);
+using Row = std::array<bool, kCount>;
+
+consteval void mark(std::array<Row, kCount>& table, size_t cause, std::string_view word) {
+  bool is_known = false;
+  for (size_t symptom = cause + 1; symptom < kCount; ++symptom) {
+    const Check& check = kChecks[symptom];
+    if (word != "*" && word != check.name && word != check.group) continue;
+    is_known = table[cause][symptom] = true;
+    if (word == "*") continue;
+    for (size_t next = symptom; next < kCount; ++next) table[cause][next] |= table[symptom][next];
+  }
+  if (!is_known) throw std::logic_error("a check explains only what comes later in the table");
+}
+
+consteval std::array<Row, kCount> who_explains_whom() {
+  std::array<Row, kCount> table{};
+  for (size_t cause = kCount; cause-- > 0;) {
+    for (std::string_view rest = kChecks[cause].explains; !rest.empty();) {
+      const std::string_view word = rest.substr(0, rest.find(' '));
+      mark(table, cause, word);
+      rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+    }
+  }
+  return table;
+}
+
+constexpr std::array<Row, kCount> kExplains = who_explains_whom();
+
+}  // namespace
+
+std::span<const Check> all_checks() {
+  return kChecks;
+}
+
+const Check* find_check(std::string_view name) {
+  const Check* found = std::ranges::find(kChecks, name, &Check::name);
+  return found != std::end(kChecks) ? found : nullptr;
+}
+
+bool explains(const Check& cause, const Check& symptom) {
+  return kExplains.at(&cause - kChecks).at(&symptom - kChecks);
+}
+
+std::span<Rules* const> all_rules() {
+  return kRules;
+}
+
+}  // namespace fabricscope::diagnose
