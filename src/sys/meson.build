@@ -2,6 +2,7 @@ sys_uses = [core, mnl, nl, umad]
 sys_library = static_library(
   'sys',
   'directory.cpp',
+  'draft.cpp',
   'drop_monitor.cpp',
   'ethtool.cpp',
   'events.cpp',

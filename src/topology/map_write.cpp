@@ -1,12 +1,10 @@
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <span>
 
 #include "formats/json_text.hpp"
-#include "sys/directory.hpp"
+#include "sys/draft.hpp"
 #include "topology/map.hpp"
 #include "topology/map_lines.hpp"
 
@@ -74,31 +72,6 @@ void add_links(std::string_view record, const std::vector<Link>& links, std::str
   });
 }
 
-Result<void> write_all(const sys::Fd& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return system_failure(errno);
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return {};
-}
-
-Result<void> replace(const std::string& path, std::string_view bytes) {
-  struct stat old = {.st_mode = S_IFREG | 0644};
-  if (stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
-    return failure(Cause::failed, "is not a plain file");
-  }
-  std::string draft = path + ".XXXXXX";
-  const sys::Fd file = TRY(sys::Fd::adopt(mkostemp(draft.data(), O_CLOEXEC)));
-  Result<void> outcome = write_all(file, bytes);
-  if (outcome && (fchmod(file.get(), old.st_mode & 0777) != 0 || fsync(file.get()) != 0 ||
-                  rename(draft.c_str(), path.c_str()) != 0)) {
-    outcome = system_failure(errno);
-  }
-  if (!outcome) unlink(draft.c_str());
-  return outcome;
-}
-
 }  // namespace
 
 std::string encode_map(const Map& map) {
@@ -129,7 +102,7 @@ std::string encode_map(const Map& map) {
 }
 
 Result<void> write_map(const std::string& path, std::string_view encoded) {
-  return replace(sys::resolve(path).value_or(path), encoded).within(path);
+  return sys::replace_file(path, encoded);
 }
 
 }  // namespace fabricscope::topology
