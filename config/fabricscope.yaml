@@ -47,6 +47,12 @@ netdevs:
   # Netdevs to leave alone, even if included.
   #exclude: []
 
+recorder:
+  # How long the flight recorder keeps every counter and gauge.
+  #retention: 10m
+  # The most memory that it takes for that. Past it, the oldest passes go first.
+  #max_bytes: 8388608
+
 http:
   # Serve HTTPS with this PEM certificate chain and key. They are read again on a reload.
   #tls_certificate_file: ""

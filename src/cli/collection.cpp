@@ -44,7 +44,7 @@ Result<void> Collection::configure(const Settings& settings) {
 
 void Collection::follow(const Settings& settings, Inventory inventory) {
   world_ = std::make_shared<const World>(
-      World{settings, std::make_shared<const Inventory>(std::move(inventory))});
+      World{settings, std::make_shared<const Inventory>(std::move(inventory)), passes_wanted_at_});
   const Context context{world_->settings, *world_->inventory, clock_};
   const Duration interval = context.settings.get(kInterval);
 
@@ -55,13 +55,21 @@ void Collection::follow(const Settings& settings, Inventory inventory) {
   }
   const std::string node = context.settings.get(kNodeName);
   registry_.name_node(node.empty() ? sys::host_name() : node);
+  registry_.history().configure(context.settings);
   scheduler_.follow(std::move(plan));
   next_look_ = clock_.now() + interval;
 }
 
-void Collection::turn(int also) {
+void Collection::pass_now(const Settings& settings) {
+  passes_wanted_at_ = clock_.now();
+  const Instant next_look = next_look_;
+  follow(settings, inventory());
+  next_look_ = next_look;
+}
+
+void Collection::turn(int also, Duration longest) {
   sys::wait_for_any({delivered_.descriptor(), also},
-                    std::min<Duration>(next_look_ - clock_.now(), 1s));
+                    std::min<Duration>({next_look_ - clock_.now(), longest, 1s}));
   delivered_.clear();
   if (clock_.now() >= next_look_) look_for_devices();
   scheduler_.step();

@@ -19,9 +19,13 @@ class Collection {
   // Starts collecting, or goes on under new settings. On an error nothing has changed.
   Result<void> configure(const Settings& settings);
 
-  // Publishes what the workers have delivered. Waits for that first, for at most a second, or
-  // until `also` is readable.
-  void turn(int also = -1);
+  // Publishes what the workers have delivered. Waits for that first, for at most a second or
+  // `longest`, or until `also` is readable.
+  void turn(int also = -1, Duration longest = 1s);
+
+  // Has every source make a pass under these settings, as soon as it is free to.
+  void pass_now(const Settings& settings);
+  Instant passes_wanted_at() const { return passes_wanted_at_; }
 
   // Turns until every source has delivered or is stuck.
   std::shared_ptr<const Snapshot> await_first_pass();
@@ -42,6 +46,7 @@ class Collection {
   Scheduler scheduler_;
   std::shared_ptr<const World> world_;
   Instant next_look_;
+  Instant passes_wanted_at_;
   bool listing_fails_ = false;
 };
 

@@ -9,6 +9,7 @@
 
 #include "collectors/catalog.hpp"
 #include "diagnose/state_dir.hpp"
+#include "core/history.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
 #include "serve/options.hpp"
@@ -182,6 +183,7 @@ std::vector<const Option*> all_options() {
     }
   };
   add(serve::kOptions);
+  add(std::array<const Option*, 2>{&kRetention, &kRecorderBytes});
   for (const CollectorType* type : catalog()) add(type->options);
   return options;
 }

@@ -11,6 +11,9 @@ core_uses = [headers, prometheus]
 core_library = static_library(
   'core',
   'batch.cpp',
+  'history.cpp',
+  'history_frames.cpp',
+  'pass.cpp',
   'registry.cpp',
   'result.cpp',
   'scheduler.cpp',

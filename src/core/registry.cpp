@@ -27,11 +27,14 @@ uint64_t faults_in(const Delivery& delivery) {
 }  // namespace
 
 Registry::Registry(Clock clock, Announce announce)
-    : clock_(std::move(clock)), announce_(std::move(announce)) {
+    : clock_(std::move(clock)), announce_(std::move(announce)), history_(clock_) {
   publish();
 }
 
 void Registry::expect(const std::map<SourceKey, std::string>& sources, Duration lifetime) {
+  for (const auto& entry : entries_) {
+    if (!sources.contains(entry.first)) history_.end(entry.first);
+  }
   std::erase_if(entries_, [&](const auto& entry) { return !sources.contains(entry.first); });
   for (const auto& [key, name] : sources) {
     const auto [at, is_new] = entries_.try_emplace(key);
@@ -53,6 +56,7 @@ void Registry::accept(const SourceKey& key, const Delivery& delivery) {
   source.state = state_after(delivery.outcome);
   source.reason = delivery.outcome ? std::nullopt : std::optional(delivery.outcome.error());
   source.batch = std::make_shared<const Batch>(delivery.batch);
+  history_.record(key, source.batch, delivery.started, delivery.took);
   source.read_at = delivery.started;
   source.took = delivery.took;
   source.passes += 1;
@@ -77,8 +81,10 @@ void Registry::publish() {
   for (auto& [key, entry] : entries_) {
     if (gap > lifetime_ / 2) entry.heard = next->published;
     if (next->published - entry.heard >= lifetime_) expire(entry);
+    if (entry.state.state == State::stuck) history_.end(key);
     next->sources.push_back(entry.state);
   }
+  history_.forget_expired();
   std::shared_ptr<const Snapshot> swapped = std::move(next);
   const std::lock_guard lock(published_mutex_);
   published_.swap(swapped);  // the old one is freed after the lock is

@@ -1,7 +1,6 @@
-// Keeps each source's latest batch and its health, and publishes them as snapshots.
+// Keeps each source's latest batch and its health, publishes them as snapshots, and records them.
 #pragma once
 
-#include <compare>
 #include <functional>
 #include <map>
 #include <memory>
@@ -9,16 +8,10 @@
 #include <string>
 
 #include "core/delivery.hpp"
+#include "core/history.hpp"
 #include "core/snapshot.hpp"
 
 namespace fabricscope {
-
-struct SourceKey {
-  std::string collector;
-  std::string id;  // empty for a collector that is off
-
-  auto operator<=>(const SourceKey&) const = default;
-};
 
 // One thread writes; snapshot() is for any thread, and never waits for more than a pointer's copy.
 class Registry {
@@ -37,6 +30,8 @@ class Registry {
   void publish();
 
   std::shared_ptr<const Snapshot> snapshot() const;
+  const History& history() const { return history_; }
+  History& history() { return history_; }
 
  private:
   struct Entry {
@@ -54,6 +49,7 @@ class Registry {
   Duration lifetime_{};
   Instant published_at_;
   std::map<SourceKey, Entry> entries_;
+  History history_;
 
   mutable std::mutex published_mutex_;
   std::shared_ptr<const Snapshot> published_;

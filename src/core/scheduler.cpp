@@ -63,7 +63,8 @@ void Scheduler::start_missing_workers() {
       workers_.try_emplace(key, key.collector + ":" + source.name, source.open(), world_, clock_,
                            delivered_);
     } catch (const std::system_error& refusal) {
-      registry_.accept(key, {.outcome = system_failure(refusal.code().value(), "no thread")});
+      registry_.accept(key, {.outcome = system_failure(refusal.code().value(), "no thread"),
+                             .started = clock_.now()});
     }
   }
 }

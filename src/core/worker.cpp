@@ -74,7 +74,7 @@ class Worker::Shared {
   }
 
   Duration until_next_pass(const World& current) const {
-    if (!started_) return 0s;
+    if (!started_ || *started_ < current.pass_wanted_at) return 0s;
     // However slow a pass is, the hardware gets half an interval of peace after it.
     const Duration interval = current.settings.get(kInterval);
     return std::max(*started_ + interval, finished_ + interval / 2) - clock.now();

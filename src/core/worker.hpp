@@ -15,6 +15,7 @@ namespace fabricscope {
 struct World {
   Settings settings;
   std::shared_ptr<const Inventory> inventory;
+  Instant pass_wanted_at{};  // a worker whose last pass began before this makes another at once
 };
 
 class Worker {

@@ -11,7 +11,16 @@
 
 #include "core/snapshot.hpp"
 
+namespace fabricscope {
+class History;
+}
+
 namespace fabricscope::diagnose {
+
+inline constexpr Duration kUsualWindow = 60s;
+inline constexpr Duration kLongestWindow = 24h;
+// The daemon's source of verdicts, which is no part of the evidence.
+inline constexpr std::string_view kChecksSource = "checks";
 
 using Labels = std::vector<std::pair<std::string, std::string>>;
 
@@ -47,14 +56,29 @@ struct SourceReport {
 };
 
 struct Evidence {
+  static constexpr size_t kMostObservations = 100'000;
+
   std::string node;
   std::string boot_id;
   WallTime taken;
   Duration window{};  // as much as there was of what was asked for
   std::vector<SourceReport> sources;
   std::vector<Observation> observations;  // sorted by name
+  bool settled = true;  // false while some source has not made the two passes that a rate needs
 
   std::span<const Observation> named(std::string_view name) const;
 };
+
+// `first` is the reading that stood when the window began, so the span of a series that is read
+// seldom can be longer than the window.
+Evidence evidence_of(const History& history, const Snapshot& snapshot, Duration window);
+bool has_two_passes(const Snapshot& snapshot);
+
+std::string to_json(const Evidence& evidence);
+Result<Evidence> evidence_from_json(std::string_view text);
+
+Result<Duration> parse_window(std::string_view text);
+// From the form that Batch::labels gives.
+Labels parse_labels(std::string_view text);
 
 }  // namespace fabricscope::diagnose

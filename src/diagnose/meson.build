@@ -1,10 +1,13 @@
-diagnose_uses = [core, owners]
+diagnose_uses = [core, owners, formats, json]
 diagnose_library = static_library(
   'diagnose',
   'evidence.cpp',
+  'evidence_json.cpp',
+  'evidence_of.cpp',
   'link_status.cpp',
   'neighbor_status.cpp',
   'port_status.cpp',
+  'recording.cpp',
   'victims.cpp',
   'window.cpp',
   dependencies: diagnose_uses,

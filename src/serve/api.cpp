@@ -50,7 +50,7 @@ bool passes(const std::vector<Record::Field>& fields, const Query& query) {
 void append_records(const Batch& batch, const Query& query, std::string& out) {
   for (const Record* record : batch.records<Record>()) {
     const std::vector<Record::Field> fields = record->fields();
-    if (!passes(fields, query)) continue;
+    if (fields.empty() || !passes(fields, query)) continue;
     Json object = Json::object();
     for (const auto& [name, value] : fields) {
       object[std::string(name)] = std::visit(ToJson(), value);

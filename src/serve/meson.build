@@ -1,4 +1,4 @@
-serve_uses = [sys, httplib, json, openssl, isal]
+serve_uses = [diagnose, sys, httplib, json, openssl, isal]
 serve_library = static_library(
   'serve',
   'api.cpp',
@@ -8,6 +8,7 @@ serve_library = static_library(
   'exposition.cpp',
   'negotiation.cpp',
   'page.cpp',
+  'recorder_api.cpp',
   'routes.cpp',
   'server.cpp',
   dependencies: serve_uses,

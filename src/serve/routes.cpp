@@ -5,9 +5,11 @@
 #include <atomic>
 
 #include "core/metrics.hpp"
+#include "fabricscope/text.hpp"
 #include "serve/api.hpp"
 #include "serve/negotiation.hpp"
 #include "serve/page.hpp"
+#include "serve/recorder_api.hpp"
 
 namespace fabricscope::serve {
 namespace {
@@ -94,6 +96,10 @@ class Router : private httplib::Server {
       say(response, 401, "a bearer token is needed");
     } else if (request.path == "/metrics") {
       metrics(request, response);
+    } else if (request.path == "/api/v1/history") {
+      send_json(request, response, render_history(registry_, request.params));
+    } else if (request.path == "/api/v1/evidence") {
+      send_json(request, response, render_evidence(registry_, request.params));
     } else if (request.path.starts_with(kApi)) {
       records(request, response);
     } else {
@@ -125,6 +131,13 @@ class Router : private httplib::Server {
     } else {
       say(response, 404, "no collector has that name");
     }
+  }
+
+  static void send_json(const httplib::Request& request, httplib::Response& response,
+                        Result<std::string> page) {
+    if (page) return send(request, response, *std::move(page), "application/json");
+    say(response, page.error().cause == Cause::malformed ? 400 : 503,
+        printable(page.error().message));
   }
 
   static void send(const httplib::Request& request, httplib::Response& response, std::string page,
