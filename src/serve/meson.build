@@ -1,3 +1,11 @@
+subdir('web')
+web_files = custom_target(
+  input: web_sources,
+  output: 'web_files.inc',
+  command: [find_program('embed'), '@INPUT@'],
+  capture: true,
+)
+
 serve_uses = [diagnose, sys, httplib, json, openssl, isal]
 serve_library = static_library(
   'serve',
@@ -11,6 +19,8 @@ serve_library = static_library(
   'recorder_api.cpp',
   'routes.cpp',
   'server.cpp',
+  'web.cpp',
+  web_files,
   dependencies: serve_uses,
   pic: false,
 )

@@ -10,6 +10,7 @@
 #include "serve/negotiation.hpp"
 #include "serve/page.hpp"
 #include "serve/recorder_api.hpp"
+#include "serve/web.hpp"
 
 namespace fabricscope::serve {
 namespace {
@@ -91,6 +92,10 @@ class Router : private httplib::Server {
       say(response, 200, "ok");
     } else if (request.path == "/readyz") {
       readiness(response);
+    } else if (const auto file = web_file(request.path)) {
+      // A browser cannot send a token until the page has asked for it.
+      response.set_header("Content-Security-Policy", std::string(kWebPolicy));
+      send(request, response, std::string(file->content), file->type);
     } else if (!request.path_params.contains(kAdmitted)) {
       response.set_header("WWW-Authenticate", "Bearer");
       say(response, 401, "a bearer token is needed");
@@ -103,8 +108,7 @@ class Router : private httplib::Server {
     } else if (request.path.starts_with(kApi)) {
       records(request, response);
     } else {
-      say(response, request.path == "/" ? 200 : 404,
-          "fabricscope serves /metrics, /api/v1/COLLECTOR, /healthz and /readyz");
+      say(response, 404, "fabricscope serves /, /metrics, /api/v1/COLLECTOR, /healthz and /readyz");
     }
   }
 

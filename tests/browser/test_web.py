@@ -1,0 +1,253 @@
+"""The page at /, in headless Chromium, against the real daemon on synthetic nodes."""
+
+import re
+import signal
+import threading
+import time
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from browser import Browser, Tab
+from harness import REPOSITORY, Daemon, get, make_node
+from lab import wait_until
+
+MARKUP = '<img src="stray"><b>&amp;'
+PREFIX = "/api/v1/namespaces/monitoring/pods/fabricscope-x:19400/proxy"
+FAST = "--interval=200ms", "--collectors=rdma,pci"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser() as running:
+        yield running
+
+
+@pytest.fixture
+def open_tab(browser):
+    with ExitStack() as cleanup:
+
+        def open_at(url, **options):
+            tab = Tab(browser, f"{url}/?refresh=1", **options)
+            cleanup.callback(tab.close)
+            return tab
+
+        yield open_at
+
+
+@pytest.fixture
+def node(tmp_path):
+    return make_node(tmp_path / "sys", 8)
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """A daemon with 136 devices."""
+    tree = make_node(tmp_path_factory.mktemp("crowded"), 8, 16)
+    with Daemon("--sysfs", tree, "--interval=1s", "--collectors=rdma,pci") as daemon:
+        yield daemon
+
+
+def port_file(node, device, name):
+    return node / f"class/infiniband/mlx5_{device}/ports/1/{name}"
+
+
+def overwrite(file, text):
+    """In place, and never empty meanwhile: the daemon keeps it open."""
+    with file.open("r+") as opened:
+        opened.write(f"{text}\n")
+        opened.truncate()
+
+
+def cell(device, title):
+    return f'#ports [data-key="mlx5_{device}/1"] [data-key^="{title}"]'
+
+
+def wait_for_refresh(tab):
+    before = tab.text("#updated")
+    wait_until(lambda: tab.text("#updated") != before, "a refresh", 60)
+
+
+def test_the_binary_serves_each_file_as_it_is_written_and_under_a_strict_policy(crowded):
+    folder = REPOSITORY / "src/serve/web"
+    files = [file for kind in ("js", "css", "svg") for file in folder.glob(f"*.{kind}")]
+    assert files
+    for file in files:
+        assert get(f"{crowded.url}/web/{file.name}").body == file.read_bytes(), file.name
+    policy = get(f"{crowded.url}/").headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "require-trusted-types-for 'script'" in policy
+    assert not re.search(r"unsafe|\*|:", policy)
+    for path in "/web/", "/web/tsconfig.json", "/web/../metrics":
+        assert get(crowded.url + path).status == 404
+
+
+def test_a_fault_reaches_the_verdict_and_its_port_and_absent_is_not_zero(
+    node, start_daemon, open_tab
+):
+    for name in "np_cnp_sent", "rp_cnp_handled":
+        port_file(node, 1, f"hw_counters/{name}").unlink()
+    (node / "class/infiniband/mlx5_2/fw_ver").write_text(MARKUP)
+    daemon = start_daemon("--sysfs", node, *FAST, "--node-name", MARKUP)
+    tab = open_tab(daemon.url)
+    tab.wait_for("0 b/s", cell(0, "↑"))
+    assert tab.texts("#ports tbody th") == [f"mlx5_{n}/1 rail{n}" for n in range(8)]
+    assert [tab.text(cell(n, "CNP")) for n in (0, 1)] == ["0", "–"]
+    assert "Pause/s" not in tab.text("#ports")
+    assert "Not known" in tab.text("#flows")
+
+    overwrite(port_file(node, 2, "counters/symbol_error"), 1200)
+    sent = port_file(node, 2, "counters/port_xmit_data")
+    overwrite(sent, int(sent.read_text()) + 10**9)
+    overwrite(port_file(node, 5, "state"), "1: DOWN")
+    overwrite(port_file(node, 5, "phys_state"), "2: Polling")
+    tab.wait_for("1.2k", cell(2, "Errors"))
+    tab.wait_for("down", cell(5, "State"))
+    tab.wait_for("✕Critical", "#verdict h2")
+    tab.wait_for("mlx5_5/1", "#verdict article")
+    assert "✕" in tab.text(cell(5, "Finding")) and not tab.text(cell(0, "Finding"))
+    assert all(text.startswith("Next ") for text in tab.texts("#verdict .next"))
+    tall = tab.each("#ports path", "e.getBBox().height > 10")
+    assert [index for index, is_tall in enumerate(tall) if is_tall] == [4]  # mlx5_2, upward
+
+    tab.click('[data-fold="port mlx5_2/1"]')
+    assert "fabric_rdma_transmit_bytes_total 4G" in tab.text("#ports .detail")  # in four octets
+    assert f"Firmware {MARKUP}" in tab.text("#ports .detail")
+    assert tab.text("h1") == f"{MARKUP} fabricscope" and not tab.texts("img")
+    assert (tab.strays(), tab.complaints()) == ([], [])
+
+
+def test_a_node_without_devices_says_why_and_is_not_called_ok(tmp_path, start_daemon, open_tab):
+    tab = open_tab(start_daemon("--sysfs", tmp_path, *FAST).url)
+    tab.wait_for("Could not tell", "#verdict h2")
+    assert "No RDMA port" in tab.text("#ports")
+    assert re.search(r"rdma unsupported .*infiniband", tab.text("#collectors"))
+    assert tab.complaints() == []
+
+
+def test_functions_unfold_by_keyboard_and_a_refresh_disturbs_nothing(crowded, open_tab):
+    tab = open_tab(crowded.url)
+    tab.wait_for("136 ports")
+    assert len(tab.texts("#ports tbody th")) == 8
+    for _ in range(30):
+        tab.press("Tab")
+        if tab.text(":focus") == "16 VFs":
+            break
+    tab.press("Enter")
+    assert tab.texts("#ports .child th") == [f"mlx5_{8 + n}/1 rail0v{n}" for n in range(16)]
+
+    # The clock is the one text that is sure to change.
+    tab.each("#updated", "getSelection().setBaseAndExtent(e.firstChild, 0, e.firstChild, 14)")
+    tab.evaluate("scrollTo(0, 150)")
+    wait_for_refresh(tab)
+    assert tab.evaluate("[scrollY, String(getSelection()).length]") == [150, 14]
+    assert tab.text(":focus") == "16 VFs" and len(tab.texts("#ports .child")) == 16
+
+    tab.click('[data-fold="port mlx5_1/1"]')
+    tab.resize(340)
+    assert not any(tab.each("html, .table", "e.scrollWidth > e.clientWidth"))
+    assert tab.complaints() == []
+
+
+def test_text_has_enough_contrast_in_light_and_in_dark(crowded, open_tab):
+    def luminance(colour):  # as WCAG 2 defines it
+        digits = colour[1:] if len(colour) == 7 else "".join(2 * digit for digit in colour[1:])
+        parts = [value / 255 for value in bytes.fromhex(digits)]
+        linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in parts]
+        return sum(c * weight for c, weight in zip(linear, (0.2126, 0.7152, 0.0722)))
+
+    def shades(names):
+        colours = [f"getComputedStyle(e).getPropertyValue('--{name}')" for name in names.split()]
+        return [luminance(tab.each("html", colour)[0]) + 0.05 for colour in colours]
+
+    tab = open_tab(crowded.url)
+    tab.wait_for("Ports")
+    for scheme in "light", "dark":
+        tab.prefer(scheme)
+        for ground in shades("page panel inset"):
+            for ink in shades("text quiet accent ok warning critical"):
+                assert (ground / ink if scheme == "light" else ink / ground) >= 4.5
+
+
+def test_it_asks_nothing_while_hidden_or_paused_and_owns_up_to_old_values(
+    node, start_daemon, open_tab
+):
+    daemon = start_daemon("--sysfs", node, *FAST)
+    tab = open_tab(daemon.url)
+
+    def rounds():
+        return sum("evidence" in url for url in tab.requests())
+
+    def assert_idle():
+        before = rounds()
+        time.sleep(1.5)
+        assert rounds() == before
+
+    tab.wait_for("Ports")
+    tab.set_hidden(True)
+    assert_idle()
+    tab.set_hidden(False)
+    wait_for_refresh(tab)
+
+    tab.click("#pause")
+    assert "Paused" in tab.text("#alarm")
+    assert_idle()
+
+    daemon.process.send_signal(signal.SIGSTOP)  # it takes connections, and answers none
+    tab.click("#pause")
+    tab.wait_for("Not known now", "#verdict h2")
+    daemon.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: not tab.texts("#alarm, .old"), "fresh values", 60)
+
+    daemon.stop()
+    tab.wait_for("The daemon does not answer. All below is as of", "#alarm")
+    assert "Not known now" in tab.text("#verdict h2") and "mlx5_7/1" in tab.text(".old")
+
+    start_daemon("--sysfs", node, *FAST, "--listen", f"127.0.0.1:{daemon.port}")
+    wait_until(lambda: not tab.texts("#alarm, .old"), "the successor's values", 60)
+
+
+@pytest.fixture
+def behind_prefix():
+    """behind_prefix(url) is where a proxy offers that server, by a path such as kubectl's."""
+    with ExitStack() as cleanup:
+
+        def start(url):
+            class Proxy(BaseHTTPRequestHandler):
+                def do_GET(self):
+                    if not self.path.startswith(f"{PREFIX}/"):
+                        return self.send_error(404)
+                    reply = get(url + self.path.removeprefix(PREFIX), dict(self.headers))
+                    self.send_response_only(reply.status)
+                    for header in reply.headers.items():
+                        self.send_header(*header)
+                    self.end_headers()
+                    self.wfile.write(reply.body)
+
+            server = cleanup.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Proxy))
+            threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+            cleanup.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}{PREFIX}"
+
+        yield start
+
+
+def test_behind_a_prefix_it_asks_for_the_token_and_keeps_it_to_itself(
+    node, tmp_path, start_daemon, behind_prefix, open_tab
+):
+    (tmp_path / "token").write_text("open-sesame\n")
+    guard = f"--set=http.bearer_token_file={tmp_path}/token"
+    daemon = start_daemon("--sysfs", node, *FAST, guard, "--node-name=gpu-17")
+    tab = open_tab(behind_prefix(daemon.url))
+
+    tab.wait_for("needs its bearer token")
+    assert "gpu-17" not in tab.evaluate("document.documentElement.outerHTML")
+    for token, outcome in ("guess", "was refused"), ("open-sesame ", "gpu-17"):
+        tab.call("Input.insertText", text=token)
+        tab.press("Enter")
+        tab.wait_for(outcome)
+    tab.wait_for("mlx5_7/1", "#ports")
+
+    assert tab.evaluate("localStorage.length + sessionStorage.length + document.cookie") == "0"
+    assert not tab.strays() and not any("sesame" in url for url in tab.requests())
+    assert ["401" in complaint for complaint in tab.complaints()] == [True, True]
