@@ -52,6 +52,8 @@ recorder:
   #retention: 10m
   # The most memory that it takes for that. Past it, the oldest passes go first.
   #max_bytes: 8388608
+  # How far back the fabric_peak_* gauges reach. Make it no shorter than the time between scrapes.
+  #peak_window: 1m
 
 http:
   # Serve HTTPS with this PEM certificate chain and key. They are read again on a reload.

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "collectors/catalog.hpp"
+#include "diagnose/peaks.hpp"
 #include "diagnose/state_dir.hpp"
 #include "core/history.hpp"
 #include "fabricscope/text.hpp"
@@ -183,7 +184,7 @@ std::vector<const Option*> all_options() {
     }
   };
   add(serve::kOptions);
-  add(std::array<const Option*, 2>{&kRetention, &kRecorderBytes});
+  add(std::array<const Option*, 3>{&kRetention, &kRecorderBytes, &diagnose::kPeakWindow});
   for (const CollectorType* type : catalog()) add(type->options);
   return options;
 }

@@ -5,6 +5,7 @@
 #include "cli/configured.hpp"
 #include "core/metrics.hpp"
 #include "core/version.hpp"
+#include "diagnose/peaks.hpp"
 #include "fabricscope/text.hpp"
 #include "serve/routes.hpp"
 #include "serve/server.hpp"
@@ -36,7 +37,7 @@ class Daemon {
     if (!config_.path.empty()) sys::log(Severity::info, "settings from " + config_.path);
     TRY(collection_.configure(started_with_));
     server_ = TRY(serve::Server::start(started_with_, std::move(credentials),
-                                       serve::routes(collection_.registry(), telemetry_, {}),
+                                       serve::routes(collection_.registry(), peaks_, telemetry_, {}),
                                        telemetry_, {}));
     const size_t devices = collection_.inventory().devices.size();
     sys::log(Severity::info,
@@ -50,6 +51,8 @@ class Daemon {
     sys::notify_systemd("READY=1");
     while (true) {
       collection_.turn(signals.descriptor());
+      peaks_.follow(*collection_.registry().snapshot(),
+                    collection_.settings().get(diagnose::kPeakWindow));
       server_->cut_overdue();
       reassure_watchdog();
       const std::optional<int> signal = signals.take();
@@ -99,6 +102,7 @@ class Daemon {
   Settings started_with_;
   Instant reassured_;
   Telemetry telemetry_;
+  diagnose::Peaks peaks_;
   Collection collection_;
   // Last, so that it goes first: a thread stuck in the kernel keeps the process alive, and a
   // successor needs the port.

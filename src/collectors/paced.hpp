@@ -26,6 +26,8 @@ class Paced {
     return *last_;
   }
 
+  Instant read_at() const { return read_at_; }
+
  private:
   std::optional<Result<T>> last_;
   Instant read_at_;

@@ -6,6 +6,7 @@ diagnose_library = static_library(
   'evidence_of.cpp',
   'link_status.cpp',
   'neighbor_status.cpp',
+  'peaks.cpp',
   'port_status.cpp',
   'recording.cpp',
   'victims.cpp',

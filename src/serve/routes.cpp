@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/metrics.hpp"
+#include "diagnose/peaks.hpp"
 #include "fabricscope/text.hpp"
 #include "serve/api.hpp"
 #include "serve/negotiation.hpp"
@@ -51,8 +52,8 @@ void say(httplib::Response& response, int status, const std::string& text) {
 
 class Router : private httplib::Server {
  public:
-  Router(const Registry& registry, Telemetry& telemetry, Clock clock)
-      : registry_(registry), telemetry_(telemetry), clock_(std::move(clock)) {
+  Router(const Registry& registry, const diagnose::Peaks& peaks, Telemetry& telemetry, Clock clock)
+      : registry_(registry), peaks_(peaks), telemetry_(telemetry), clock_(std::move(clock)) {
     set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
       route(request, response);
       return HandlerResponse::Handled;
@@ -123,6 +124,10 @@ class Router : private httplib::Server {
     Batch own;
     telemetry_.describe(own);
     describe_process(started_, own);
+    own.add(own::metric("fabric_recorder_bytes"), {}, registry_.history().bytes());
+    own.add(own::metric("fabric_recorder_evicted_passes_total"), {},
+            registry_.history().evicted_passes());
+    peaks_.describe(own);
     const Format format = preferred_format(request.get_header_value("Accept"));
     send(request, response, render_page(*registry_.snapshot(), format, std::move(own)),
          content_type(format));
@@ -155,6 +160,7 @@ class Router : private httplib::Server {
   }
 
   const Registry& registry_;
+  const diagnose::Peaks& peaks_;
   Telemetry& telemetry_;
   const Clock clock_;
   const WallTime started_ = clock_.wall();
@@ -163,8 +169,8 @@ class Router : private httplib::Server {
 
 }  // namespace
 
-Answer routes(const Registry& registry, Telemetry& telemetry, const Clock& clock) {
-  return std::bind_front(&Router::answer, std::make_shared<Router>(registry, telemetry, clock));
+Answer routes(const Registry& registry, const diagnose::Peaks& peaks, Telemetry& telemetry, const Clock& clock) {
+  return std::bind_front(&Router::answer, std::make_shared<Router>(registry, peaks, telemetry, clock));
 }
 
 }  // namespace fabricscope::serve

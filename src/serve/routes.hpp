@@ -5,9 +5,14 @@
 #include "core/telemetry.hpp"
 #include "serve/connection.hpp"
 
+namespace fabricscope::diagnose {
+class Peaks;
+}
+
 namespace fabricscope::serve {
 
 // Every route reads the registry's latest snapshot, and none touches hardware.
-Answer routes(const Registry& registry, Telemetry& telemetry, const Clock& clock);
+Answer routes(const Registry& registry, const diagnose::Peaks& peaks, Telemetry& telemetry,
+              const Clock& clock);
 
 }  // namespace fabricscope::serve

@@ -7,6 +7,7 @@
 #include "collectors/devlink/metrics.hpp"
 #include "collectors/functions.hpp"
 #include "collectors/paced.hpp"
+#include "fabricscope/read_at.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/netdevs.hpp"
 
@@ -173,7 +174,7 @@ class Reader {
     const auto& traps = traps_.get(context.clock.now(), context.settings.get(kTrapInterval),
                                    [&] { return traps_by_interest(*client_, instance.handle); });
     if (!traps) return traps.error();
-    add_traps(instance, *traps, most, batch);
+    as_read_at(traps_.read_at(), batch, [&] { add_traps(instance, *traps, most, batch); });
     return {};
   }
 

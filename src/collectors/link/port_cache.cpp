@@ -4,6 +4,7 @@
 
 #include "collectors/link/metrics.hpp"
 #include "collectors/lock_budget.hpp"
+#include "fabricscope/read_at.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::link {
@@ -64,9 +65,12 @@ void PortCache::publish(const Netdev& netdev, const Pace& pace, Batch& batch) {
     };
     answer.has_counters = std::ranges::any_of(
         answer.readings, [&](const Reading& it) { return it.is_counter() && is_own(it); });
-    for (const Reading& reading : answer.readings) {
-      if (is_own(reading) && holds(answer, reading, pace)) add_to(batch, netdev, reading);
-    }
+    if (!answer.read_at) continue;
+    as_read_at(*answer.read_at, batch, [&] {
+      for (const Reading& reading : answer.readings) {
+        if (is_own(reading) && holds(answer, reading, pace)) add_to(batch, netdev, reading);
+      }
+    });
   }
   publish_bit_error_rate(netdev, pace, batch);
   report_problems(netdev, batch);
@@ -124,12 +128,15 @@ void PortCache::publish_bit_error_rate(const Netdev& netdev, const Pace& pace, B
   std::optional<double> rate;
   if (decoding)
     rate = line_rate(*speed * 8, current_value(metric("fabric_link_lanes"), pace), mode);
-  bit_errors_.observe({*source_of(numerator)->read_at, *errors, rate});
+  const Instant read_at = *source_of(numerator)->read_at;
+  bit_errors_.observe({read_at, *errors, rate});
   if (!decoding) return;
 
   const Batch::Labels labels = {netdev.device, netdev.port, netdev.name};
-  if (source_of(denominator) == nullptr) batch.add(denominator, labels, bit_errors_.bit_times());
-  batch.add(metric("fabric_link_pre_fec_error_ratio"), labels, bit_errors_.ratio());
+  as_read_at(read_at, batch, [&] {
+    if (source_of(denominator) == nullptr) batch.add(denominator, labels, bit_errors_.bit_times());
+    batch.add(metric("fabric_link_pre_fec_error_ratio"), labels, bit_errors_.ratio());
+  });
 }
 
 void PortCache::report_problems(const Netdev& netdev, Batch& batch) const {

@@ -12,6 +12,7 @@
 #include "collectors/mlxlink/metrics.hpp"
 #include "collectors/optics/samples.hpp"
 #include "collectors/paced.hpp"
+#include "fabricscope/read_at.hpp"
 #include "formats/mlxlink.hpp"
 #include "inventory/ports.hpp"
 
@@ -122,9 +123,11 @@ class Reader {
 
     const std::string netdev = netdev_of(device);
     const Place place{device.name, kPort, netdev};
-    add_link(*report, bits_, place, batch);
-    add_own(*report, place, batch);
-    add_module(*report, place, batch);
+    as_read_at(report_.read_at(), batch, [&] {
+      add_link(*report, bits_, place, batch);
+      add_own(*report, place, batch);
+      add_module(*report, place, batch);
+    });
     if (!report->complaint.empty()) {
       batch.report(failure(Cause::failed, "{}: {}", device.name, report->complaint));
     }

@@ -9,6 +9,7 @@
 #include "collectors/optics/metrics.hpp"
 #include "collectors/optics/reader.hpp"
 #include "collectors/optics/samples.hpp"
+#include "fabricscope/read_at.hpp"
 #include "fabricscope/text.hpp"
 #include "sys/directory.hpp"
 
@@ -58,7 +59,9 @@ class Cage {
     };
     if (backoff_.error()) report(*backoff_.error());
     if (!reading_ || !is_fresh(read_at_, now, std::max(interval, reading_->rest))) return;
-    add_module(reading_->module, {netdev_.device, netdev_.port, netdev_.name}, batch);
+    as_read_at(read_at_, batch, [&] {
+      add_module(reading_->module, {netdev_.device, netdev_.port, netdev_.name}, batch);
+    });
     std::ranges::for_each(reading_->gaps, report);
   }
 

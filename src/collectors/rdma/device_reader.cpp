@@ -4,6 +4,7 @@
 
 #include "collectors/rdma/metrics.hpp"
 #include "collectors/rdma/node_exporter.hpp"
+#include "fabricscope/read_at.hpp"
 
 namespace fabricscope::rdma {
 namespace {
@@ -141,9 +142,11 @@ bool DeviceReader::emit(std::string_view parent, const Choice& choice, owners::R
     batch.add(node_exporter::metric("node_infiniband_info"),
               {identity_.board, name, identity_.firmware, identity_.model}, 1);
   }
-  for (const PortReader& port : ports_) port.emit(name, choice, batch);
-  own_counters_.emit(name, batch);
-  if (device_.tenant) tenancy_.emit(device_, ports_, resolver, batch);
+  as_read_at(read_at_, batch, [&] {
+    for (const PortReader& port : ports_) port.emit(name, choice, batch);
+    own_counters_.emit(name, batch);
+    if (device_.tenant) tenancy_.emit(device_, ports_, resolver, batch);
+  });
 
   for (const Error& error : identity_errors_) batch.report(error.within(name));
   return true;

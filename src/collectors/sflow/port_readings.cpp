@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "collectors/sflow/metrics.hpp"
+#include "fabricscope/read_at.hpp"
 
 namespace fabricscope::sflow {
 namespace {
@@ -109,7 +110,11 @@ void PortReadings::add_counters(Batch& batch, std::string_view switch_name,
     batch.add(metric("fabric_switch_port_discards_total"), labels, way.discards.value());
     batch.add(metric("fabric_switch_port_errors_total"), labels, way.errors.value());
   };
-  if (generic_) {
+  // A switch sends these every 20 s or so, at its own pace.
+  const auto add_heard = [&](const auto& record, const auto& add) {
+    if (record) as_read_at(record->heard, batch, add);
+  };
+  add_heard(generic_, [&] {
     const PortCounters& last = generic_->last;
     add_way("receive", last.in.octets, generic_->in);
     add_way("transmit", last.out.octets, generic_->out);
@@ -118,13 +123,13 @@ void PortReadings::add_counters(Batch& batch, std::string_view switch_name,
     if (const uint64_t speed = last.speed_bits_per_second; speed != 0 && is_counted(speed)) {
       batch.add(metric("fabric_switch_port_speed_bytes_per_second"), here, speed / 8);
     }
-  }
-  if (ethernet_) {
+  });
+  add_heard(ethernet_, [&] {
     batch.add(metric("fabric_switch_port_fcs_errors_total"), here, ethernet_->fcs_errors.value());
     batch.add(metric("fabric_switch_port_symbol_errors_total"), here,
               ethernet_->symbol_errors.value());
-  }
-  if (pfc_) {
+  });
+  add_heard(pfc_, [&] {
     if (const auto paused = pfc_->pause_microseconds.value()) {
       batch.add(metric("fabric_switch_port_pfc_pause_seconds_total"), here,
                 static_cast<double>(*paused) / 1e6);
@@ -135,7 +140,7 @@ void PortReadings::add_counters(Batch& batch, std::string_view switch_name,
     const Metric& frames = metric("fabric_switch_port_pfc_frames_total");
     batch.add(frames, {switch_name, port, "receive"}, pfc_->received.value());
     batch.add(frames, {switch_name, port, "transmit"}, pfc_->sent.value());
-  }
+  });
 }
 
 void PortReadings::add_optics(Batch& batch, std::string_view switch_name,
