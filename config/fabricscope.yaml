@@ -229,6 +229,50 @@ networks:
   # and this overrides both. Name ports that have no cable here.
   #other: []
 
+# What `check` and the daemon find fault with. docs/check.md has each threshold's source.
+checks:
+  # Checks or groups to leave out, everywhere or at one port: [cnp_rate, "odd_firmware@mlx5_8"].
+  #skip: []
+  # Ports that are retired or have no cable, by device, device/port, netdev or PCI address. Nothing
+  # about them is a fault, and that they were once up is forgotten.
+  #unused_ports: []
+  # Ports that must be up, even if they have never been seen so.
+  #required_ports: []
+  # The least speed of a scale-out port. With 0, ports are only compared with each other.
+  #speed_gbps: 0
+  # Each of the following makes a finding when it is exceeded.
+  #pre_fec_ber_warning: 1e-5
+  #pre_fec_ber_critical: 2.4e-4
+  # Times that a link goes down in the window.
+  #link_downs: 0
+  # CRC errors, uncorrectable blocks and symbol errors.
+  #errors_per_second_warning: 0
+  #errors_per_second_critical: 10
+  # InfiniBand's counters are critical above these.
+  #symbol_errors_per_hour: 120
+  #link_recoveries_per_minute: 5
+  # How near a lane may come to its module's low alarm, and how far below the other lanes.
+  #light_margin_db: 1
+  #lane_spread_db: 4
+  # Unless these are set, a module's own limits come first.
+  #module_celsius_warning: 65
+  #module_celsius_critical: 75
+  # How near an adapter may come to the temperature that its driver calls critical.
+  #adapter_margin_celsius: 5
+  #pcie_correctable_per_second: 1
+  # The share of the window for which a link is paused; frames, where no time is counted.
+  #paused_share_warning: 0.05
+  #paused_share_storm: 0.5
+  #pause_frames_per_second: 1000
+  # Congestion notifications, and signs of loss, for each packet.
+  #cnp_share: 0.01
+  #loss_share: 1e-5
+  #timeouts_per_second: 1
+  #out_of_buffer_per_second: 10
+  #discards_per_second: 100
+  # How many times the bit errors of its siblings a port or a lane may have.
+  #odd_error_factor: 100
+
 kubernetes:
   # The API server, as https://HOST:PORT. Empty means the one that a Pod's environment names.
   #server: ""

@@ -8,6 +8,7 @@ namespace fabricscope::cli {
 Command run_command();
 Command metrics_command();
 Command status_command();
+Command check_command();
 Command top_command();
 Command drops_command();
 Command topology_discover_command();
@@ -21,6 +22,7 @@ inline constexpr Command (*kCommands[])() = {
     run_command,                //
     metrics_command,            //
     status_command,             //
+    check_command,              //
     top_command,                //
     drops_command,              //
     topology_discover_command,  //

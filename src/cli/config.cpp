@@ -9,6 +9,7 @@
 
 #include "collectors/catalog.hpp"
 #include "diagnose/peaks.hpp"
+#include "diagnose/checks/expectations.hpp"
 #include "diagnose/state_dir.hpp"
 #include "core/history.hpp"
 #include "fabricscope/text.hpp"
@@ -185,6 +186,7 @@ std::vector<const Option*> all_options() {
   };
   add(serve::kOptions);
   add(std::array<const Option*, 3>{&kRetention, &kRecorderBytes, &diagnose::kPeakWindow});
+  add(diagnose::check_options());
   for (const CollectorType* type : catalog()) add(type->options);
   return options;
 }

@@ -38,13 +38,23 @@ struct Flag {
 
 using Flags = std::vector<Flag>;
 
+// How a command ended: with an error, or with an exit code, which is 0 if it gave none.
+struct Outcome {
+  Outcome(const Result<void>& done) : code(done ? Result<int>(0) : done.error()) {}
+  Outcome(Result<int> chosen) : code(std::move(chosen)) {}
+
+  Result<int> code;
+};
+
 struct Command {
   std::string name;  // "top", or "decode optics" in a group that commands.hpp lists
   std::string help;
   Flags flags;
   // It keeps alive what the flags point to. An error that is `malformed` or `missing` is bad input,
   // and exits with 2; any other exits with 1.
-  std::function<Result<void>()> run;
+  std::function<Outcome()> run;
+  // Replaces those two codes, for mistakes in the flags too. It is given the command line.
+  std::function<int(std::span<const std::string_view> words)> exit_code_of_error{};
 };
 
 // Checks one value of a flag and stores it.

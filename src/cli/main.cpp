@@ -24,6 +24,7 @@ class CommandLine {
   }
 
   int execute(int count, char** words) {
+    words_.assign(words, words + count);
     try {
       app_.parse(count, words);
     } catch (const CLI::Success& help) {
@@ -35,8 +36,12 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kBadInput;
     }
-    const Result<void> outcome = chosen_->run();
-    return outcome ? 0 : complain(outcome.error());
+    try {
+      const Result<int> code = chosen_->run().code;
+      return code ? *code : complain(code.error());
+    } catch (const std::exception& exception) {
+      return complain({Cause::failed, exception.what()});
+    }
   }
 
  private:
@@ -44,7 +49,7 @@ class CommandLine {
     const auto words = split(command.name, ' ');
     CLI::App& parent = words.size() > 1 ? group(words.front()) : app_;
     CLI::App& added = *parent.add_subcommand(std::string(words.back()), command.help);
-    added.callback([this, &command] { chosen_ = &command; });
+    added.preparse_callback([this, &command](size_t /*words*/) { chosen_ = &command; });
     for (const Flag& flag : command.flags) add(added, flag);
   }
 
@@ -92,14 +97,16 @@ class CommandLine {
                        meant ? fmt::format(R"(did you mean "{}"?)", *meant) : "see --help");
   }
 
-  static int complain(const Error& error) {
+  int complain(const Error& error) const {
     for (const auto line : split(error.message, '\n')) sys::log(sys::Severity::error, line);
+    if (chosen_ && chosen_->exit_code_of_error) return chosen_->exit_code_of_error(words_);
     return error.cause == Cause::malformed || error.cause == Cause::missing ? kBadInput : kFailed;
   }
 
   CLI::App app_{"Which link, why, and whose job it hurts: RDMA fabric metrics for GPU nodes.",
                 "fabricscope"};
   std::vector<Command> commands_;
+  std::vector<std::string_view> words_;
   const Command* chosen_ = nullptr;
 };
 

@@ -1,6 +1,8 @@
 cli_uses = [clients, collectors, diagnose, serve, topology, json, yaml]
 cli_library = static_library(
   'cli',
+  'check.cpp',
+  'check_text.cpp',
   'collection.cpp',
   'config.cpp',
   'configured.cpp',

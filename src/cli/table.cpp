@@ -15,6 +15,8 @@ size_t characters_in(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
+}  // namespace
+
 std::string painted(const std::string& text, Tone tone) {
   switch (tone) {
     case Tone::good: return "\x1B[32m" + text + "\x1B[0m";
@@ -25,8 +27,6 @@ std::string painted(const std::string& text, Tone tone) {
   }
   return text;
 }
-
-}  // namespace
 
 Table::Table(const std::vector<std::string_view>& headings) : rows_(1) {
   for (std::string_view heading : headings) {

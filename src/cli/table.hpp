@@ -10,6 +10,8 @@ namespace fabricscope::cli {
 
 enum class Tone { plain, good, warning, bad, faint };
 
+std::string painted(const std::string& text, Tone tone);
+
 struct Cell {
   Cell(std::string content, Tone colour = Tone::plain) : text(std::move(content)), tone(colour) {}
   Cell(const char* content, Tone colour = Tone::plain) : text(content), tone(colour) {}

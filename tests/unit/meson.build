@@ -1,8 +1,10 @@
 unit_tests = files(
   'batch_test.cpp',
+  'check_test.cpp',
   'config_test.cpp',
   'drops_test.cpp',
   'eeprom_test.cpp',
+  'evidence_fixture.cpp',
   'exposition_test.cpp',
   'flows_test.cpp',
   'inventory_test.cpp',

@@ -17,11 +17,14 @@ struct KnownPort {
   std::string guid;
   Cable cable{};  // a link that is down hears no neighbour, so this is the one to name
   bool is_lent = false;  // now: a virtual machine or another namespace has its adapter
+
+  bool operator==(const KnownPort&) const = default;
 };
 
 struct Expectations {
   Settings settings;  // thresholds, and what to skip
   std::vector<KnownPort> known_ports{};
+  std::string memory_problem{};  // why those could not be read
 };
 
 // The keys under `checks.` that rules obey.

@@ -42,6 +42,8 @@ struct Cable {
   std::string switch_port;
   std::string module_serial;
   std::string label;  // from the cabling sheet
+
+  bool operator==(const Cable&) const = default;
 };
 
 struct Finding {

@@ -12,6 +12,7 @@ namespace fabricscope::diagnose {
 struct Report {
   std::vector<Finding> findings;
   std::vector<Omission> not_checked;
+  std::vector<Place> spare_ports;  // down on purpose, so that nothing about them is a fault
 
   // What cannot be measured is a finding too, of Severity::unknown.
   void add(Finding finding) { findings.push_back(std::move(finding)); }

@@ -74,6 +74,13 @@ struct DeviceView : Readings {
   bool is_virtual() const;
 };
 
+// A link's speed and lanes, from whichever collector knows best. Null if none does.
+const Observation* speed_of(const PortView& port, const LinkView& link);
+const Observation* width_of(const PortView& port, const LinkView& link);
+
+// Corrected bits for each bit received in the window.
+std::optional<double> pre_fec_ber_of(const LinkView& link);
+
 class NodeView {
  public:
   explicit NodeView(const Evidence& whole);

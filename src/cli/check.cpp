@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "cli/check_text.hpp"
+#include "cli/commands.hpp"
+#include "cli/gather.hpp"
+#include "cli/table.hpp"
+#include "diagnose/checks/judge.hpp"
+#include "diagnose/checks/table.hpp"
+#include "diagnose/checks/verdict_json.hpp"
+#include "sys/process.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using diagnose::Finding;
+using diagnose::Scope;
+using diagnose::Severity;
+using diagnose::Verdict;
+
+constexpr std::string_view kFailOn = "--fail-on";
+
+// The least that makes the command fail.
+struct Bar {
+  std::string_view name;
+  Severity severity;
+  bool node_only = false;
+
+  bool is_met_by(const Finding& finding) const {
+    return finding.severity >= severity && (!node_only || finding.scope == Scope::node);
+  }
+};
+
+constexpr Bar kBars[] = {
+    {"unknown", Severity::unknown},
+    {"warning", Severity::warning},
+    {"critical", Severity::critical},
+    {"node-critical", Severity::critical, true},
+};
+
+struct CheckFlags {
+  GatherFlags gather;
+  std::string fail_on{kBars[0].name};
+  bool json = false;
+  bool brief = false;
+  bool verbose = false;
+  bool list = false;
+};
+
+const Bar& bar_named(std::string_view name) {
+  const Bar* found = std::ranges::find(kBars, name, &Bar::name);
+  return found != std::end(kBars) ? *found : kBars[0];
+}
+
+// As Nagios has them.
+int exit_code_of(Severity severity) {
+  switch (severity) {
+    case Severity::ok: return 0;
+    case Severity::warning: return 1;
+    case Severity::critical: return 2;
+    case Severity::unknown: break;
+  }
+  return 3;
+}
+
+// An error is "could not tell". The words are searched, since it may be what kept them from being
+// parsed, and a hook with a mistake in it must not drain a cluster.
+int exit_code_of_error(std::span<const std::string_view> words) {
+  std::string_view name;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == kFailOn && i + 1 < words.size()) name = words[i + 1];
+    if (words[i].starts_with("--fail-on=")) name = words[i].substr(kFailOn.size() + 1);
+  }
+  return bar_named(name).severity == Severity::unknown ? exit_code_of(Severity::unknown) : 0;
+}
+
+Result<void> list_checks() {
+  Table table({"CHECK", "GROUP", "SCOPE", "EXPLAINS"});
+  for (const diagnose::Check& check : diagnose::all_checks()) {
+    table.add({std::string(check.name), std::string(check.group), std::string(name_of(check.scope)),
+               std::string(check.explains)});
+  }
+  return sys::write_to_stdout(table.render(wants_colour()));
+}
+
+Result<Verdict> examine(const CheckFlags& flags) {
+  const Gathered gathered = TRY(gather(flags.gather));
+  diagnose::Expectations expected{gathered.settings};
+  // A daemon keeps the memory up to date by itself.
+  const auto learning = gathered.daemon.empty() ? diagnose::Learning::yes : diagnose::Learning::no;
+  return diagnose::judge_and_remember(gathered.evidence, std::move(expected), learning);
+}
+
+Result<int> check(const CheckFlags& flags) {
+  if (flags.json && flags.brief) return failure(Cause::malformed, "choose --json or --brief");
+  if (flags.list) {
+    TRY(list_checks());
+    return 0;
+  }
+  const Verdict verdict = TRY(examine(flags));
+  const Bar& bar = bar_named(flags.fail_on);
+  const auto failing = std::ranges::find_if(
+      verdict.findings, [&](const Finding& finding) { return bar.is_met_by(finding); });
+  const bool fails = failing != verdict.findings.end();
+
+  TRY(sys::write_to_stdout(flags.json    ? diagnose::verdict_to_json(verdict, true) + "\n"
+                           : flags.brief ? verdict_line(verdict, fails ? &*failing : nullptr)
+                                         : verdict_text(verdict, flags.verbose, wants_colour())));
+  return fails ? exit_code_of(failing->severity) : 0;
+}
+
+}  // namespace
+
+Command check_command() {
+  const auto flags = std::make_shared<CheckFlags>();
+  Flag fail_on{std::string(kFailOn), &flags->fail_on, "LEVEL",
+               "Exit with 0 below this: unknown (default), warning, critical, or node-critical for "
+               "critical faults of the node itself"};
+  for (const Bar& bar : kBars) fail_on.choices.push_back(bar.name);
+  const Flags own{
+      fail_on,
+      {"--json", &flags->json, "", "Print JSON"},
+      {"--brief", &flags->brief, "", "Print one line, for a drain reason or a Node condition"},
+      {"--verbose", &flags->verbose, "", "Also list what was not checked, and why"},
+      {"--list", &flags->list, "", "List the checks and exit"},
+  };
+  return {"check", "Is this node fit for a job? Exits 0 ok, 1 warning, 2 critical, 3 could not tell",
+          own + gather_flags(flags->gather), [flags] { return check(*flags); }, exit_code_of_error};
+}
+
+}  // namespace fabricscope::cli

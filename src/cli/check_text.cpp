@@ -1,0 +1,142 @@
+#include "cli/check_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/table.hpp"
+#include "diagnose/checks/words.hpp"
+#include "fabricscope/text.hpp"
+
+namespace fabricscope::cli {
+namespace {
+
+using diagnose::Finding;
+using diagnose::Severity;
+using diagnose::Verdict;
+
+constexpr size_t kColumns = 100;
+constexpr size_t kIndent = 10;
+constexpr size_t kLongestLine = 200;
+constexpr size_t kMostPlaces = 4;
+
+struct Look {
+  const char* word;
+  const char* heading;
+  Tone tone;
+};
+
+const Look& look_of(Severity severity) {
+  static constexpr Look kLooks[] = {{"ok", "OK", Tone::good},
+                                    {"could not tell", "COULD NOT TELL", Tone::warning},
+                                    {"warning", "WARNING", Tone::warning},
+                                    {"critical", "CRITICAL", Tone::bad}};
+  return kLooks[static_cast<size_t>(severity)];
+}
+
+// A word that is too long for a line is left whole, so that it can be copied.
+std::string field(std::string_view name, std::string_view text) {
+  if (text.empty()) return "";
+  const std::string safe = printable(text);
+  std::string lines = fmt::format("  {:<{}}", name, kIndent - 2);
+  size_t used = kIndent;
+  for (const std::string_view word : split(safe, ' ')) {
+    if (used > kIndent) {
+      const bool fits = used + 1 + word.size() <= kColumns;
+      lines += fits ? " " : "\n" + std::string(kIndent, ' ');
+      used = fits ? used + 1 : kIndent;
+    }
+    lines += word;
+    used += word.size();
+  }
+  return lines + "\n";
+}
+
+std::string far_end(const Finding& finding) {
+  return std::string(trim(finding.cable.switch_name + ' ' + finding.cable.switch_port));
+}
+
+std::string cable_text(const Finding& finding) {
+  std::vector<std::string> parts;
+  if (const std::string end = far_end(finding); !end.empty()) parts.push_back("to " + end);
+  if (!finding.cable.label.empty()) parts.push_back("labelled " + finding.cable.label);
+  if (!finding.cable.module_serial.empty()) {
+    parts.push_back("module serial " + finding.cable.module_serial);
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string title_of(const Finding& finding) {
+  const std::string place = name_of(finding.place);
+  return printable(place.empty() ? finding.check : finding.check + " on " + place);
+}
+
+std::string heading(Severity severity, bool colour) {
+  const Look& look = look_of(severity);
+  return colour ? painted(look.heading, look.tone) : look.heading;
+}
+
+std::string finding_text(const Finding& finding, bool colour) {
+  std::string text = fmt::format("\n{} {}\n", heading(finding.severity, colour), title_of(finding));
+  text += field("what", finding.evidence);
+  for (const std::string& symptom : finding.symptoms) text += field("also", symptom);
+  text += field("cable", cable_text(finding));
+  text += field("hurts", fmt::format("{}", fmt::join(finding.owners, ", ")));
+  return text + field("next", finding.next);
+}
+
+// A line for each reason, however many ports share it.
+std::string omissions_text(const Verdict& verdict) {
+  std::map<std::string, std::vector<std::string>> places;
+  for (const diagnose::Omission& omission : verdict.not_checked) {
+    std::vector<std::string>& names = places[omission.reason];
+    if (omission.place != diagnose::Place()) names.push_back(name_of(omission.place));
+  }
+  std::string text = "\nNot checked:\n";
+  for (auto& [reason, names] : places) {
+    if (names.size() > kMostPlaces) {
+      names[kMostPlaces - 1] = fmt::format("{} more", names.size() - kMostPlaces + 1);
+      names.resize(kMostPlaces);
+    }
+    const std::string where = names.empty() ? "" : fmt::format(" [{}]", fmt::join(names, ", "));
+    text += fmt::format("  {}\n", printable(reason + where));
+  }
+  return text;
+}
+
+std::string tally(const Verdict& verdict) {
+  const size_t count = verdict.findings.size();
+  return fmt::format("{} finding{} over {}", count == 0 ? "no" : std::to_string(count),
+                     count == 1 ? "" : "s", diagnose::duration_text(verdict.window));
+}
+
+}  // namespace
+
+std::string verdict_text(const Verdict& verdict, bool verbose, bool colour) {
+  std::string text = fmt::format("{}: {}, {}\n", printable(verdict.node),
+                                 heading(verdict.status, colour), tally(verdict));
+  for (const Finding& finding : verdict.findings) text += finding_text(finding, colour);
+  if (verdict.not_checked.empty()) return text;
+  if (verbose) return text + omissions_text(verdict);
+  return text + "\nSome checks do not apply here; --verbose says which.\n";
+}
+
+std::string verdict_line(const Verdict& verdict, const Finding* chosen) {
+  if (verdict.findings.empty()) return fmt::format("ok: {}\n", tally(verdict));
+  const Finding& finding = chosen != nullptr ? *chosen : verdict.findings.front();
+  const std::string end = far_end(finding);
+  const size_t others = verdict.findings.size() - 1;
+  const std::string more = others > 0 ? fmt::format(" (+{} more)", others) : "";
+  std::string line = printable(fmt::format("{}: {}{}: {}", look_of(finding.severity).word,
+                                           title_of(finding), end.empty() ? "" : " to " + end,
+                                           finding.evidence));
+  if (line.size() + more.size() > kLongestLine) {
+    size_t kept = kLongestLine - more.size() - 3;
+    while ((line[kept] & 0xC0) == 0x80) --kept;  // not within a character
+    line = line.substr(0, kept) + "...";
+  }
+  return line + more + "\n";
+}
+
+}  // namespace fabricscope::cli
