@@ -2,6 +2,7 @@
 
 #include "cli/config.hpp"
 #include "collectors/catalog.hpp"
+#include "diagnose/checks/source.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
 
@@ -31,8 +32,8 @@ Collection::Collection(sys::Bell delivered, Registry::Announce announce,
     : delivered_(std::move(delivered)),
       announce_(std::move(announce)),
       patience_(patience),
-      registry_(clock_, announce_),
-      scheduler_(registry_, clock_, [this] { delivered_.ring(); }) {
+      registry_(std::make_shared<Registry>(clock_, announce_)),
+      scheduler_(*registry_, clock_, [this] { delivered_.ring(); }) {
   sys::raise_descriptor_limit();
 }
 
@@ -53,9 +54,13 @@ void Collection::follow(const Settings& settings, Inventory inventory) {
   for (const CollectorType* type : catalog()) {
     plan.sources.emplace(type->name, sources_of(*type, context));
   }
+  if (offers_checks_) {
+    auto& sources = plan.sources[std::string(diagnose::kChecksType.name)];
+    if (is_on(diagnose::kChecksType, settings)) sources = {diagnose::checks_source(registry_)};
+  }
   const std::string node = context.settings.get(kNodeName);
-  registry_.name_node(node.empty() ? sys::host_name() : node);
-  registry_.history().configure(context.settings);
+  registry_->name_node(node.empty() ? sys::host_name() : node);
+  registry_->history().configure(context.settings);
   scheduler_.follow(std::move(plan));
   next_look_ = clock_.now() + interval;
 }
@@ -86,8 +91,8 @@ void Collection::look_for_devices() {
 }
 
 std::shared_ptr<const Snapshot> Collection::await_first_pass() {
-  while (!registry_.snapshot()->settled()) turn();
-  return registry_.snapshot();
+  while (!registry_->snapshot()->settled()) turn();
+  return registry_->snapshot();
 }
 
 void log_announcement(bool is_fault, const std::string& line) {

@@ -16,6 +16,9 @@ class Collection {
   explicit Collection(sys::Bell delivered, Registry::Announce announce,
                       std::optional<Duration> patience = {});
 
+  // For the daemon, before configure(): adds the `checks` source.
+  void offer_checks() { offers_checks_ = true; }
+
   // Starts collecting, or goes on under new settings. On an error nothing has changed.
   Result<void> configure(const Settings& settings);
 
@@ -30,7 +33,7 @@ class Collection {
   // Turns until every source has delivered or is stuck.
   std::shared_ptr<const Snapshot> await_first_pass();
 
-  const Registry& registry() const { return registry_; }
+  const Registry& registry() const { return *registry_; }
   const Settings& settings() const { return world_->settings; }
   const Inventory& inventory() const { return *world_->inventory; }
 
@@ -42,11 +45,12 @@ class Collection {
   const sys::Bell delivered_;
   const Registry::Announce announce_;
   const std::optional<Duration> patience_;
-  Registry registry_;
+  const std::shared_ptr<Registry> registry_;  // a worker that reads it may outlive this
   Scheduler scheduler_;
   std::shared_ptr<const World> world_;
   Instant next_look_;
   Instant passes_wanted_at_;
+  bool offers_checks_ = false;
   bool listing_fails_ = false;
 };
 

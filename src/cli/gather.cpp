@@ -1,9 +1,12 @@
 #include "cli/gather.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
 #include "cli/observe.hpp"
+#include "collectors/catalog.hpp"
 #include "inventory/inventory.hpp"
 #include "serve/options.hpp"
 
@@ -17,8 +20,10 @@ constexpr Duration kWindowAlone = 5s;
 // For a daemon that has just started: at the usual interval, time to find a source stuck.
 constexpr Duration kLongestWait = 20s;
 
-bool is_flagged(const GatherFlags& given, const Option& option) {
-  return std::ranges::count(given.config.overrides, option.key, &Override::key) > 0;
+// A daemon's history would not be of what these flags choose.
+bool chooses_what_to_read(const Override& flag) {
+  return flag.key == kSysfs.key || flag.key == kCollectors.key ||
+         flag.key == kIncludeDevices.key || flag.key == kExcludeDevices.key;
 }
 
 // The daemon of this node, where its configuration says that it listens.
@@ -30,8 +35,11 @@ Result<daemon_client::Address> own_daemon(const GatherFlags& given, const Settin
   const bool is_tls = !settings.get(serve::kCertificateFile).empty();
   daemon_client::Address daemon{fmt::format("{}://{}:{}", is_tls ? "https" : "http", host, port),
                                 given.daemon.credentials};
-  std::string& token_file = daemon.credentials.token_file;
-  if (token_file.empty()) token_file = settings.get(serve::kTokenFile);
+  // A user who may not read the daemon's token can still do without a daemon.
+  const std::string token_file = settings.get(serve::kTokenFile);
+  if (daemon.credentials.token_file.empty() && access(token_file.c_str(), R_OK) == 0) {
+    daemon.credentials.token_file = token_file;
+  }
   return daemon;
 }
 
@@ -93,12 +101,18 @@ Result<Gathered> gather(const GatherFlags& given, WithHistory with_history) {
   }
   Gathered gathered{.settings = TRY(gather_settings(given))};
 
-  if (is_named || !(given.no_daemon || is_flagged(given, kSysfs))) {
+  const bool goes_alone =
+      given.no_daemon || std::ranges::any_of(given.config.overrides, chooses_what_to_read);
+  if (is_named || !goes_alone) {
     const auto daemon = is_named ? given.daemon : TRY(own_daemon(given, gathered.settings));
     const Result<void> asked =
         ask(daemon, given.window.value_or(diagnose::kUsualWindow), with_history, gathered);
     if (asked) return gathered;
-    if (is_named || asked.error().code != ECONNREFUSED) return asked.error();
+    const Error& error = asked.error();
+    if (is_named) return error;
+    if (error.code != ECONNREFUSED) {
+      return Error{error.cause, error.message + "; --no-daemon does without it"};
+    }
   }
 
   const Duration window = given.window.value_or(kWindowAlone);

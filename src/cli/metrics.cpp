@@ -7,6 +7,7 @@
 #include "cli/configured.hpp"
 #include "collectors/catalog.hpp"
 #include "collectors/rdma/node_exporter.hpp"
+#include "diagnose/checks/source.hpp"
 #include "diagnose/peaks.hpp"
 #include "serve/page.hpp"
 #include "sys/process.hpp"
@@ -45,6 +46,8 @@ Result<void> metric_reference() {
       "with no value is left out.\n";
   for (const CollectorType* type : catalog())
     text += section(type->name, type->summary, type->metrics);
+  const CollectorType& checks = diagnose::kChecksType;
+  text += section(checks.name, checks.summary, checks.metrics);
   text += section("Peaks",
                   "The highest rate of one interval within `recorder.peak_window`, on physical "
                   "functions. Only `run` has them.",

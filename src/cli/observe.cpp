@@ -21,6 +21,10 @@ Instant now() {
   return std::chrono::steady_clock::now();
 }
 
+bool is_exclusive(const CollectorType& type) {
+  return std::ranges::count(kExclusive, type.name) > 0;
+}
+
 bool asks_for(const Override& flag, std::string_view collector) {
   if (flag.key == kCollectors.key) return std::ranges::count(split(flag.value, ','), collector) > 0;
   return flag.key == fmt::format("{}.listen", collector);
@@ -30,7 +34,7 @@ Result<void> leave_exclusive_off(Settings& settings, std::span<const Override> f
   TextList chosen = settings.get(kCollectors);
   for (const CollectorType* type : catalog()) {
     const auto asks = [&](const Override& flag) { return asks_for(flag, type->name); };
-    if (std::ranges::count(kExclusive, type->name) > 0 && is_on(*type, settings) &&
+    if (is_exclusive(*type) && is_on(*type, settings) &&
         std::ranges::none_of(flags, asks)) {
       chosen.push_back(fmt::format("-{}", type->name));
     }
@@ -42,6 +46,7 @@ Result<void> leave_exclusive_off(Settings& settings, std::span<const Override> f
 // Each collector's pace and budget is known by the end of its key.
 Result<Settings> afresh(Settings settings) {
   for (const CollectorType* type : catalog()) {
+    if (is_exclusive(*type)) continue;
     for (const Option* option : type->options) {
       if (option->key.ends_with("interval")) TRY(settings.set(*option, option->rule.least));
       if (option->key.ends_with(".lock_budget")) TRY(settings.set(*option, option->rule.most));

@@ -26,6 +26,7 @@ class Daemon {
  public:
   Daemon(ConfigSources config, sys::Bell delivered)
       : config_(std::move(config)), collection_(std::move(delivered), log_announcement) {
+    collection_.offer_checks();
     telemetry_.count(kReloads, "success", 0);
     telemetry_.count(kReloads, "failure", 0);
     telemetry_.set(kReloadWorked, 1);

@@ -32,6 +32,7 @@ std::span<const CollectorType* const> catalog() {
 Result<void> check_collector_name(std::string_view name) {
   std::vector<std::string_view> names;
   for (const CollectorType* type : kCatalog) names.push_back(type->name);
+  names.emplace_back("checks");  // the daemon's own, which reads what these have read
   if (name.starts_with('-')) return check_choice(name.substr(1), names);
   names.emplace_back("default");
   return check_choice(name, names);

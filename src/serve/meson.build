@@ -6,19 +6,28 @@ web_files = custom_target(
   capture: true,
 )
 
-serve_uses = [diagnose, sys, httplib, json, openssl, isal]
-serve_library = static_library(
-  'serve',
-  'api.cpp',
+# The sockets know nothing of what is served, and are tested without it.
+server_uses = [sys, openssl]
+server_library = static_library(
+  'server',
   'channel.cpp',
   'connection.cpp',
   'credentials.cpp',
+  'server.cpp',
+  dependencies: server_uses,
+  pic: false,
+)
+server = declare_dependency(link_with: server_library, dependencies: server_uses)
+
+serve_uses = [server, diagnose, httplib, json, isal]
+serve_library = static_library(
+  'serve',
+  'api.cpp',
   'exposition.cpp',
   'negotiation.cpp',
   'page.cpp',
   'recorder_api.cpp',
   'routes.cpp',
-  'server.cpp',
   'web.cpp',
   web_files,
   dependencies: serve_uses,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "diagnose/checks/source.hpp"
+#include "diagnose/checks/verdict_json.hpp"
 #include "diagnose/recording.hpp"
 
 namespace fabricscope::serve {
@@ -50,6 +52,14 @@ Result<std::string> render_evidence(const Registry& registry, const Query& query
   TRY(check_parameters(query, std::array<std::string_view, 1>{"window"}));
   const Duration window = TRY(window_of(query, diagnose::kUsualWindow));
   return to_json(diagnose::evidence_of(registry.history(), *registry.snapshot(), window));
+}
+
+Result<std::string> render_checks(const Registry& registry, const Query& query) {
+  if (!query.empty()) {
+    return failure(Cause::malformed, "it takes no parameter; its window is checks.window");
+  }
+  const std::shared_ptr<const Snapshot> snapshot = registry.snapshot();
+  return diagnose::verdict_to_json(*TRY(diagnose::latest_verdict(*snapshot))) + "\n";
 }
 
 }  // namespace fabricscope::serve

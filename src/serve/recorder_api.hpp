@@ -1,4 +1,4 @@
-// /api/v1/history and /api/v1/evidence. An error that is `malformed` is the client's.
+// /api/v1/history, evidence and checks. An error that is `malformed` is the client's.
 #pragma once
 
 #include "core/registry.hpp"
@@ -8,5 +8,6 @@ namespace fabricscope::serve {
 
 Result<std::string> render_history(const Registry& registry, const Query& query);
 Result<std::string> render_evidence(const Registry& registry, const Query& query);
+Result<std::string> render_checks(const Registry& registry, const Query& query);
 
 }  // namespace fabricscope::serve

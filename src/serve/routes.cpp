@@ -106,6 +106,8 @@ class Router : private httplib::Server {
       send_json(request, response, render_history(registry_, request.params));
     } else if (request.path == "/api/v1/evidence") {
       send_json(request, response, render_evidence(registry_, request.params));
+    } else if (request.path == "/api/v1/checks") {
+      send_json(request, response, render_checks(registry_, request.params));
     } else if (request.path.starts_with(kApi)) {
       records(request, response);
     } else {
@@ -145,7 +147,8 @@ class Router : private httplib::Server {
   static void send_json(const httplib::Request& request, httplib::Response& response,
                         Result<std::string> page) {
     if (page) return send(request, response, *std::move(page), "application/json");
-    say(response, page.error().cause == Cause::malformed ? 400 : 503,
+    const Cause cause = page.error().cause;
+    say(response, cause == Cause::malformed ? 400 : cause == Cause::unsupported ? 404 : 503,
         printable(page.error().message));
   }
 

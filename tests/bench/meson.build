@@ -16,6 +16,14 @@ benchmarks = [
     build_by_default: false,
   ),
   executable(
+    'bench-recorder',
+    'recorder.cpp',
+    include_directories: '../unit',
+    dependencies: diagnose,
+    link_args: program_link_args,
+    build_by_default: false,
+  ),
+  executable(
     'bench-sflow',
     'sflow_load.cpp',
     dependencies: collectors,

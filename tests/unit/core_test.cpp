@@ -256,6 +256,43 @@ TEST_CASE("a collector that listens is woken between its passes, and a defect th
   CHECK(state.batch->samples()[0].value.real() <= static_cast<double>(state.passes));
 }
 
+TEST_CASE("history that is read while it is written and evicted has whole passes in order") {
+  Hub hub;
+  Settings settings;
+  REQUIRE(settings.set(kRecorderBytes, "65536"));
+  History& history = hub.registry.history();
+  history.configure(settings);
+
+  constexpr size_t kSeries = 100;
+  std::atomic<bool> done = false;
+  const std::jthread writer([&] {
+    for (uint64_t pass = 1; pass <= 500; ++pass) {
+      hub.time.advance(1s);
+      Delivery delivery = delivery_of(pass, kSeries);
+      delivery.started = hub.time.clock().now();
+      hub.registry.accept(hub.key, delivery);
+    }
+    done = true;
+  });
+  size_t faults = 0;
+  for (bool last = false; !last;) {
+    last = done;
+    size_t told = 0;
+    double newest = 0;
+    history.replay(
+        Instant::min(), [](const Metric&) { return true; },
+        [&](const History::Series& series, const Value& value, const Moment&) {
+          if (told == 0) newest = value.real();
+          const auto [age, number] = std::pair(told / kSeries, told % kSeries);
+          faults += series.number != number || value.real() != newest - static_cast<double>(age);
+          ++told;
+        });
+    faults += told % kSeries;
+  }
+  CHECK(faults == 0);
+  CHECK(history.evicted_passes() > 0);
+}
+
 TEST_CASE("a collector that throws fails its pass and nothing else") {
   Workshop shop;
   shop.follow({shop.source("buggy", [] { throw std::out_of_range("oops"); })});

@@ -16,6 +16,7 @@ unit_tests = files(
   'owners_test.cpp',
   'pci_test.cpp',
   'rdma_test.cpp',
+  'recorder_test.cpp',
   'settings_test.cpp',
   'sflow_test.cpp',
   'subprocess_test.cpp',
@@ -44,6 +45,6 @@ executable(
 executable(
   'thread-tests',
   ['main.cpp', 'fixture.cpp', thread_tests],
-  dependencies: [inventory, serve, catch2],
+  dependencies: [inventory, server, catch2],
   kwargs: test_kwargs,
 )
