@@ -48,7 +48,8 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
   auto before = collection.await_first_pass();
   do {
     auto after = await_next_pass(collection, *before);
-    const auto series = diagnose::series_between(*before, *after);
+    auto series = diagnose::evidence_of(collection.registry().history(), *after, 0s).observations;
+    std::erase_if(series, [](const diagnose::Observation& seen) { return !seen.current; });
     const diagnose::Status now{diagnose::port_statuses(series), diagnose::link_statuses(series),
                                diagnose::neighbor_statuses(series)};
     std::string text = flags.json ? status_json(now, *after, flags.watch)

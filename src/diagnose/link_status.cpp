@@ -31,34 +31,34 @@ bool describes_a_link(std::string_view name) {
          name.starts_with("fabric_mlxlink_");
 }
 
-void take(const Series& series, LinkStatus& link) {
-  const std::string_view name = series.name();
+void take(const Observation& seen, LinkStatus& link) {
+  const std::string_view name = seen.name;
   for (const auto& [metric, field] : kLevels) {
-    if (metric == name) link.*field = series.value();
+    if (metric == name) link.*field = seen.last.real();
   }
   for (const Word& word : kWords) {
-    if (word.metric == name) link.*word.field = series.label(word.label);
+    if (word.metric == name) link.*word.field = seen.label(word.label);
   }
-  if (name == "fabric_link_enabled" && series.value() == 0) {
+  if (name == "fabric_link_enabled" && seen.last.real() == 0) {
     link.state = "disabled";
   } else if (name == "fabric_link_up" && link.state.empty()) {
-    link.state = series.value() == 1 ? "up" : "down";
-  } else if (name == "fabric_mlxlink_bit_error_ratio" && series.label("stage") == "raw") {
+    link.state = seen.last.real() == 1 ? "up" : "down";
+  } else if (name == "fabric_mlxlink_bit_error_ratio" && seen.label("stage") == "raw") {
     link.pre_fec_ber =
-        link.pre_fec_ber.value_or(series.value());  // a longer average, so second best
+        link.pre_fec_ber.value_or(seen.last.real());  // a longer average, so second best
   }
 }
 
 }  // namespace
 
-std::vector<LinkStatus> link_statuses(std::span<const Series> all) {
+std::vector<LinkStatus> link_statuses(std::span<const Observation> all) {
   ByName<LinkStatus> links;
-  for (const Series& series : all) {
-    if (!describes_a_link(series.name())) continue;
-    LinkStatus named{series.label("device"), series.label("port"), series.label("netdev")};
+  for (const Observation& seen : all) {
+    if (!describes_a_link(seen.name)) continue;
+    LinkStatus named{label_of(seen, "device"), label_of(seen, "port"), label_of(seen, "netdev")};
     if (named.device.empty() && named.netdev.empty()) continue;
     const std::string key = fmt::format("{}/{}/{}", named.device, named.port, named.netdev);
-    take(series, links.try_emplace(key, std::move(named)).first->second);
+    take(seen, links.try_emplace(key, std::move(named)).first->second);
   }
   return values_of(std::move(links));
 }

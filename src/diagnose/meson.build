@@ -25,7 +25,6 @@ diagnose_library = static_library(
   'port_status.cpp',
   'recording.cpp',
   'victims.cpp',
-  'window.cpp',
   dependencies: diagnose_uses,
   pic: false,
 )

@@ -12,50 +12,50 @@ constexpr std::pair<std::string_view, std::optional<double> NeighborStatus::*> k
 };
 
 // The series of a silent port have no switch, and so meet in one row too.
-std::string row_of(const Series& series) {
+std::string row_of(const Observation& seen) {
   std::string key;
   for (const char* label : {"device", "port", "netdev", "switch", "switch_port"}) {
-    key += series.label(label) + '\t';
+    key += label_of(seen, label) + '\t';
   }
   return key;
 }
 
-bool starts_a_row(const Series& series) {
-  return series.name() == "fabric_neighbor_info" ||
-         (series.name() == "fabric_neighbor_entries" && series.value() == 0);
+bool starts_a_row(const Observation& seen) {
+  return seen.name == "fabric_neighbor_info" ||
+         (seen.name == "fabric_neighbor_entries" && seen.last.real() == 0);
 }
 
-void take(const Series& series, NeighborStatus& neighbor) {
+void take(const Observation& seen, NeighborStatus& neighbor) {
   for (const auto& [metric, field] : kLevels) {
-    if (metric == series.name()) neighbor.*field = series.value();
+    if (metric == seen.name) neighbor.*field = seen.last.real();
   }
-  if (series.name() == "fabric_neighbor_silent") neighbor.silent_cause = series.label("cause");
-  if (series.name() != "fabric_neighbor_pfc_enabled") return;
+  if (seen.name == "fabric_neighbor_silent") neighbor.silent_cause = seen.label("cause");
+  if (seen.name != "fabric_neighbor_pfc_enabled") return;
   if (!neighbor.pfc_priorities) neighbor.pfc_priorities.emplace();
-  if (series.value() == 1) {
-    neighbor.pfc_priorities->push_back(parse_count(series.label("priority")).value_or(0));
+  if (seen.last.real() == 1) {
+    neighbor.pfc_priorities->push_back(parse_count(seen.label("priority")).value_or(0));
   }
 }
 
 }  // namespace
 
-std::vector<NeighborStatus> neighbor_statuses(std::span<const Series> all) {
+std::vector<NeighborStatus> neighbor_statuses(std::span<const Observation> all) {
   ByName<NeighborStatus> neighbors;
-  for (const Series& series : all) {
-    if (!starts_a_row(series)) continue;
-    neighbors[row_of(series)] = {.device = series.label("device"),
-                                 .port = series.label("port"),
-                                 .netdev = series.label("netdev"),
-                                 .network = series.label("network"),
-                                 .kind = series.label("kind"),
-                                 .name = series.label("switch"),
-                                 .id = series.label("switch_id"),
-                                 .far_port = series.label("switch_port")};
+  for (const Observation& seen : all) {
+    if (!starts_a_row(seen)) continue;
+    neighbors[row_of(seen)] = {.device = label_of(seen, "device"),
+                                 .port = label_of(seen, "port"),
+                                 .netdev = label_of(seen, "netdev"),
+                                 .network = label_of(seen, "network"),
+                                 .kind = label_of(seen, "kind"),
+                                 .name = label_of(seen, "switch"),
+                                 .id = label_of(seen, "switch_id"),
+                                 .far_port = label_of(seen, "switch_port")};
   }
-  for (const Series& series : all) {
-    if (!series.name().starts_with("fabric_neighbor_")) continue;
-    if (const auto row = neighbors.find(row_of(series)); row != neighbors.end()) {
-      take(series, row->second);
+  for (const Observation& seen : all) {
+    if (!seen.name.starts_with("fabric_neighbor_")) continue;
+    if (const auto row = neighbors.find(row_of(seen)); row != neighbors.end()) {
+      take(seen, row->second);
     }
   }
   return values_of(std::move(neighbors));

@@ -46,41 +46,41 @@ std::string word_for(double number, std::span<const std::string_view> words) {
 }
 
 // In switchdev mode a device keeps its first port's counters as its own.
-std::string key_of(const Series& series) {
-  const std::string port = series.label("port");
-  return fmt::format("{}/{}", series.label("device"), port.empty() ? "1" : port);
+std::string key_of(const Observation& seen) {
+  const std::string port = label_of(seen, "port");
+  return fmt::format("{}/{}", label_of(seen, "device"), port.empty() ? "1" : port);
 }
 
-void take(const Series& series, PortStatus& port) {
-  const std::string_view name = series.name();
+void take(const Observation& seen, PortStatus& port) {
+  const std::string_view name = seen.name;
   for (const Column& column : kLevels) {
-    if (column.metric == name) port.*column.field = series.value();
+    if (column.metric == name) port.*column.field = seen.last.real();
   }
   for (const Column& column : kRates) {
-    if (column.metric != name || !series.per_second) continue;
-    port.*column.field = (port.*column.field).value_or(0) + *series.per_second;
+    if (column.metric != name || !seen.per_second() || seen.resets > 0) continue;
+    port.*column.field = (port.*column.field).value_or(0) + *seen.per_second();
   }
   if (name == "fabric_rdma_port_state") {
-    port.state = word_for(series.value(), kStates);
+    port.state = word_for(seen.last.real(), kStates);
   } else if (name == "fabric_rdma_port_physical_state") {
-    port.physical_state = word_for(series.value(), kPhysicalStates);
-  } else if (name == "fabric_rdma_counter_saturated" && series.value() == 1) {
-    port.saturated_counters.push_back(series.label("counter"));
+    port.physical_state = word_for(seen.last.real(), kPhysicalStates);
+  } else if (name == "fabric_rdma_counter_saturated" && seen.last.real() == 1) {
+    port.saturated_counters.emplace_back(seen.label("counter"));
   }
 }
 
 }  // namespace
 
-std::vector<PortStatus> port_statuses(std::span<const Series> all) {
+std::vector<PortStatus> port_statuses(std::span<const Observation> all) {
   ByName<PortStatus> ports;
-  for (const Series& series : all) {
-    if (series.name() != "fabric_rdma_port_info") continue;
-    ports[key_of(series)] = {series.label("device"), series.label("port"), series.label("netdev"),
-                             series.label("link_layer")};
+  for (const Observation& seen : all) {
+    if (seen.name != "fabric_rdma_port_info") continue;
+    ports[key_of(seen)] = {label_of(seen, "device"), label_of(seen, "port"), label_of(seen, "netdev"),
+                             label_of(seen, "link_layer")};
   }
-  for (const Series& series : all) {
-    if (const auto found = ports.find(key_of(series)); found != ports.end())
-      take(series, found->second);
+  for (const Observation& seen : all) {
+    if (const auto found = ports.find(key_of(seen)); found != ports.end())
+      take(seen, found->second);
   }
   return values_of(std::move(ports));
 }

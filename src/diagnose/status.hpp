@@ -1,4 +1,4 @@
-// What `status` shows, worked out from two snapshots.
+// What `status` shows, worked out from the observations of the last interval.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/window.hpp"
+#include "diagnose/evidence.hpp"
 
 namespace fabricscope::diagnose {
 
@@ -70,9 +70,13 @@ struct Status {
   std::vector<NeighborStatus> neighbors;
 };
 
+inline std::string label_of(const Observation& seen, std::string_view name) {
+  return std::string(seen.label(name));
+}
+
 // All in natural order: mlx5_2 before mlx5_10.
-std::vector<PortStatus> port_statuses(std::span<const Series> all);
-std::vector<LinkStatus> link_statuses(std::span<const Series> all);
-std::vector<NeighborStatus> neighbor_statuses(std::span<const Series> all);
+std::vector<PortStatus> port_statuses(std::span<const Observation> all);
+std::vector<LinkStatus> link_statuses(std::span<const Observation> all);
+std::vector<NeighborStatus> neighbor_statuses(std::span<const Observation> all);
 
 }  // namespace fabricscope::diagnose
