@@ -231,6 +231,8 @@ networks:
 
 # What `check` and the daemon find fault with. docs/check.md has each threshold's source.
 checks:
+  # The time that the daemon's own verdict is about. `check` has --window.
+  #window: 1m
   # Checks or groups to leave out, everywhere or at one port: [cnp_rate, "odd_firmware@mlx5_8"].
   #skip: []
   # Ports that are retired or have no cable, by device, device/port, netdev or PCI address. Nothing

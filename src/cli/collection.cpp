@@ -2,7 +2,7 @@
 
 #include "cli/config.hpp"
 #include "collectors/catalog.hpp"
-#include "diagnose/checks/source.hpp"
+#include "diagnose/checks/watch.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
 

@@ -10,6 +10,7 @@
 #include "collectors/catalog.hpp"
 #include "diagnose/peaks.hpp"
 #include "diagnose/checks/expectations.hpp"
+#include "diagnose/checks/watch.hpp"
 #include "diagnose/state_dir.hpp"
 #include "core/history.hpp"
 #include "fabricscope/text.hpp"
@@ -187,6 +188,7 @@ std::vector<const Option*> all_options() {
   add(serve::kOptions);
   add(std::array<const Option*, 3>{&kRetention, &kRecorderBytes, &diagnose::kPeakWindow});
   add(diagnose::check_options());
+  add(diagnose::kChecksType.options);
   for (const CollectorType* type : catalog()) add(type->options);
   return options;
 }

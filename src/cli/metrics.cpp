@@ -7,7 +7,7 @@
 #include "cli/configured.hpp"
 #include "collectors/catalog.hpp"
 #include "collectors/rdma/node_exporter.hpp"
-#include "diagnose/checks/source.hpp"
+#include "diagnose/checks/watch.hpp"
 #include "diagnose/peaks.hpp"
 #include "serve/page.hpp"
 #include "sys/process.hpp"

@@ -15,6 +15,7 @@ diagnose_library = static_library(
   'checks/table.cpp',
   'checks/verdict_json.cpp',
   'checks/view.cpp',
+  'checks/watch.cpp',
   'checks/words.cpp',
   'evidence.cpp',
   'evidence_json.cpp',

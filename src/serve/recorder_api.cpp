@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "diagnose/checks/source.hpp"
+#include "diagnose/checks/watch.hpp"
 #include "diagnose/checks/verdict_json.hpp"
 #include "diagnose/recording.hpp"
 

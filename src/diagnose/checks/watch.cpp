@@ -1,4 +1,4 @@
-#include "diagnose/checks/source.hpp"
+#include "diagnose/checks/watch.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -22,7 +22,7 @@ constexpr Metric kMetrics[] = {
 // It rests this many times as long as it worked, and so takes at most 1% of a core.
 constexpr int kRestFactor = 100;
 // By then a source that has not delivered is stuck, which is for the verdict to say.
-constexpr int kMostPassesWaited = 4;
+constexpr uint64_t kMostPassesWaited = 4;
 constexpr size_t kMostLinesAtOnce = 20;
 
 struct Judged final : Record {
@@ -84,8 +84,9 @@ class Checks final : public Collector {
 
   Result<void> collect(const Context& context, Batch& batch) override {
     const std::shared_ptr<const Snapshot> snapshot = registry_->snapshot();
-    const bool is_due = latest_ ? context.clock.now() >= rested_at_
-                                : has_two_passes(*snapshot) || ++waited_ > kMostPassesWaited;
+    // The first pass may come before the first snapshot that lists the sources.
+    const bool is_ready = ++passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
+    const bool is_due = latest_ ? context.clock.now() >= rested_at_ : is_ready;
     if (is_due) judge_anew(context, *snapshot);
 
     batch.add(find_metric(kMetrics, "fabric_check_status"),
@@ -118,7 +119,7 @@ class Checks final : public Collector {
   std::shared_ptr<const Judged> latest_;
   Findings findings_;  // they point into latest_
   Instant rested_at_;
-  int waited_ = 0;
+  uint64_t passes_ = 0;
 };
 
 constexpr const Option* kOptions[] = {&kChecksWindow};
