@@ -30,6 +30,7 @@ metadata:
 data:
   fabricscope.yaml: |
     collectors:
+    - checks
     - devlink
     - link
     - neighbors
@@ -105,7 +106,7 @@ spec:
         app.kubernetes.io/instance: fabricscope
         app.kubernetes.io/name: fabricscope
       annotations:
-        fabricscope.io/config-digest: 9f968c968e5850b0
+        fabricscope.io/config-digest: 5e21af30a1d97df7
         kubectl.kubernetes.io/default-container: fabricscope
     spec:
       automountServiceAccountToken: false

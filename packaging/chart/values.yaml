@@ -23,6 +23,7 @@ collectors:
   devlink: true
   owners: true
   neighbors: true
+  checks: true
   flows: false
   mlxlink: false
   drops: false

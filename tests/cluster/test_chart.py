@@ -10,7 +10,7 @@ import yaml
 
 from chart import CHART, Refused, render
 from cluster import programs
-from harness import REPOSITORY, fabricscope, one_pass
+from harness import REPOSITORY, Daemon, fabricscope
 
 VALUES = yaml.safe_load((CHART / "values.yaml").read_text())
 SFLOW = {"enabled": True, "config": {"sflow": {"allow": ["127.0.0.1"]}}}
@@ -25,7 +25,8 @@ LOGS = {"/var/log/pods", "/var/log/containers"}
 
 def collectors_of_the_binary():
     """Whether each is on by default. `sflow` has a Deployment of its own."""
-    states = [sample.labels for sample in one_pass().select("fabric_collector_state")]
+    with Daemon("--set", "state_dir=/nonexistent") as daemon:
+        states = [sample.labels for sample in daemon.scrape().select("fabric_collector_state")]
     return {s["collector"]: s["state"] != "off" for s in states if s["collector"] != "sflow"}
 
 
