@@ -123,7 +123,8 @@ Command check_command() {
       {"--verbose", &flags->verbose, "", "Also list what was not checked, and why"},
       {"--list", &flags->list, "", "List the checks and exit"},
   };
-  return {"check", "Is this node fit for a job? Exits 0 ok, 1 warning, 2 critical, 3 could not tell",
+  return {"check",
+          "Is this node fit for a job? Exits 0 ok, 1 warning, 2 critical, 3 could not tell",
           own + gather_flags(flags->gather), [flags] { return check(*flags); }, exit_code_of_error};
 }
 

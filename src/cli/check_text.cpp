@@ -128,9 +128,9 @@ std::string verdict_line(const Verdict& verdict, const Finding* chosen) {
   const std::string end = far_end(finding);
   const size_t others = verdict.findings.size() - 1;
   const std::string more = others > 0 ? fmt::format(" (+{} more)", others) : "";
-  std::string line = printable(fmt::format("{}: {}{}: {}", look_of(finding.severity).word,
-                                           title_of(finding), end.empty() ? "" : " to " + end,
-                                           finding.evidence));
+  std::string line =
+      printable(fmt::format("{}: {}{}: {}", look_of(finding.severity).word, title_of(finding),
+                            end.empty() ? "" : " to " + end, finding.evidence));
   if (line.size() + more.size() > kLongestLine) {
     size_t kept = kLongestLine - more.size() - 3;
     while ((line[kept] & 0xC0) == 0x80) --kept;  // not within a character

@@ -59,7 +59,8 @@ class Builder {
     } else if (verb == "source") {
       while (name_of(source(words).state) != words.at(3)) next_state(source(words).state);
     } else if (verb == "problem") {
-      const auto cause = std::ranges::find(kCauses, words.at(3), [](Cause c) { return name_of(c); });
+      const auto cause =
+          std::ranges::find(kCauses, words.at(3), [](Cause c) { return name_of(c); });
       source(words).problems.push_back(
           {kCauses.at(cause - kCauses.begin()),
            fmt::format("{}", fmt::join(words.begin() + 4, words.end(), " "))});
@@ -197,8 +198,8 @@ diagnose::Verdict verdict_on(std::string_view lines, diagnose::Expectations expe
 std::string summary_of(const diagnose::Verdict& verdict) {
   Words lines;
   for (const diagnose::Finding& finding : verdict.findings) {
-    lines.emplace_back(trim(fmt::format("{} {} {}", name_of(finding.severity), finding.check,
-                                        name_of(finding.place))));
+    lines.emplace_back(trim(
+        fmt::format("{} {} {}", name_of(finding.severity), finding.check, name_of(finding.place))));
   }
   return fmt::format("{}", fmt::join(lines, "; "));
 }

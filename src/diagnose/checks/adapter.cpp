@@ -66,7 +66,8 @@ void judge_reporters(const DeviceView& device, Report& report) {
   std::optional<Finding> finding;
   const auto note = [&](const Observation& reporter, Severity severity, std::string evidence) {
     if (finding) return finding->symptoms.push_back(std::move(evidence));
-    finding = {"adapter_health", severity, device.place, std::move(evidence),
+    finding = {severity == Severity::critical ? "adapter_health" : "adapter_errors", severity,
+               device.place, std::move(evidence),
                fmt::format("Save `devlink health dump show {} reporter {}` and dmesg for the "
                            "vendor. If it does not recover, reset the firmware or reboot.",
                            reporter.label("handle"), reporter.label("reporter"))};

@@ -46,23 +46,35 @@ constexpr CounterRule kCounterRules[] = {
     {"uncorrectable_blocks", "fabric_mlxlink_effective_errors_total", "Bit errors after FEC",
      kDamage},
     {"crc_errors", "fabric_link_crc_errors_total", "CRC errors", kDamage},
-    {"crc_errors", "fabric_rdma_receive_errors_total", "Damaged packets (port_rcv_errors)", kDamage},
+    {"crc_errors", "fabric_rdma_receive_errors_total", "Damaged packets (port_rcv_errors)",
+     kDamage},
     {"symbol_errors", "fabric_link_symbol_errors_total", "Frames with symbol errors", kDamage},
     {"symbol_errors", "fabric_link_pcs_symbol_errors_total", "Symbol errors after FEC", kDamage},
-    {"symbol_errors", "fabric_rdma_symbol_errors_total", "Symbol errors",
+    {"symbol_errors",
+     "fabric_rdma_symbol_errors_total",
+     "Symbol errors",
      {Rate{&kErrorsWarning}, Rate{&kSymbolErrorsPerHour, 1h}}},
-    {"link_errors", "fabric_rdma_local_link_integrity_errors_total", "Link integrity errors", kFatal},
+    {"link_errors", "fabric_rdma_local_link_integrity_errors_total", "Link integrity errors",
+     kFatal},
     {"link_errors", "fabric_rdma_excessive_buffer_overruns_total", "Excessive buffer overruns",
      kFatal},
-    {"link_errors", "fabric_rdma_link_error_recoveries_total", "Link error recoveries",
+    {"link_errors",
+     "fabric_rdma_link_error_recoveries_total",
+     "Link error recoveries",
      {Rate{&kErrorsWarning}, Rate{&kRecoveriesPerMinute, 1min}}},
     {"icrc_errors", "fabric_rdma_icrc_errors_total", "ICRC errors", {Rate{&kErrorsWarning}}},
-    {"icrc_errors", "fabric_rdma_receive_remote_physical_errors_total",
-     "Packets that an earlier hop marked as bad", {Rate{&kErrorsWarning}}},
+    {"icrc_errors",
+     "fabric_rdma_receive_remote_physical_errors_total",
+     "Packets that an earlier hop marked as bad",
+     {Rate{&kErrorsWarning}}},
 
-    {"kernel_drops", "fabric_kernel_flow_drops_total", "RoCE packets that this node dropped",
+    {"kernel_drops",
+     "fabric_kernel_flow_drops_total",
+     "RoCE packets that this node dropped",
      {kAFew}},
-    {"out_of_buffer", "fabric_rdma_out_of_buffer_total", "Packets that found no receive buffer",
+    {"out_of_buffer",
+     "fabric_rdma_out_of_buffer_total",
+     "Packets that found no receive buffer",
      {Rate{&kOutOfBuffer}}},
     {"discards", "fabric_link_receive_discards_total", "Frames discarded on arrival", kDropped},
     {"discards", "fabric_link_host_discards_total", "Frames discarded on the way to the host",
@@ -70,20 +82,37 @@ constexpr CounterRule kCounterRules[] = {
     {"discards", "fabric_link_transmit_discards_total", "Frames discarded unsent", kDropped},
     {"discards", "fabric_rdma_receive_discards_total", "Packets discarded on arrival", kDropped},
     {"discards", "fabric_rdma_transmit_discards_total", "Packets discarded unsent", kDropped},
-    {"retransmits", "fabric_rdma_sequence_naks_received_total",
-     "Sequence NAKs for packets lost on the way out", {kAFew, {}, &kLossShare, kSent}},
-    {"retransmits", "fabric_rdma_out_of_sequence_total",
-     "Gaps from packets lost on the way in", {kAFew, {}, &kLossShare, kReceived}},
-    {"retransmits", "fabric_rdma_ack_timeouts_total", "Acknowledgement timeouts", {Rate{&kTimeouts}}},
-    {"retransmits", "fabric_rdma_retransmits_total", "Retransmissions",
+    {"retransmits",
+     "fabric_rdma_sequence_naks_received_total",
+     "Sequence NAKs for packets lost on the way out",
+     {kAFew, {}, &kLossShare, kSent}},
+    {"retransmits",
+     "fabric_rdma_out_of_sequence_total",
+     "Gaps from packets lost on the way in",
+     {kAFew, {}, &kLossShare, kReceived}},
+    {"retransmits",
+     "fabric_rdma_ack_timeouts_total",
+     "Acknowledgement timeouts",
+     {Rate{&kTimeouts}}},
+    {"retransmits",
+     "fabric_rdma_retransmits_total",
+     "Retransmissions",
      {Rate{&kTimeouts}, {}, &kLossShare, kSent}},
-    {"retries_exceeded", "fabric_rdma_retries_exceeded_total",
-     "Requests given up after every retry", {kAny}},
-    {"retries_exceeded", "fabric_rdma_rnr_retries_exceeded_total",
-     "Requests given up on a receiver that was not ready", {kAny}},
-    {"cnp_rate", "fabric_rdma_cnp_handled_total", "Congestion notifications received",
+    {"retries_exceeded",
+     "fabric_rdma_retries_exceeded_total",
+     "Requests given up after every retry",
+     {kAny}},
+    {"retries_exceeded",
+     "fabric_rdma_rnr_retries_exceeded_total",
+     "Requests given up on a receiver that was not ready",
+     {kAny}},
+    {"cnp_rate",
+     "fabric_rdma_cnp_handled_total",
+     "Congestion notifications received",
      {kManyPerSecond, {}, &kCnpShare, kSent}},
-    {"cnp_rate", "fabric_rdma_cnp_sent_total", "Congestion notifications sent",
+    {"cnp_rate",
+     "fabric_rdma_cnp_sent_total",
+     "Congestion notifications sent",
      {kManyPerSecond, {}, &kCnpShare, kReceived}},
 };
 
@@ -115,9 +144,14 @@ constexpr std::pair<std::string_view, std::string_view> kNextSteps[] = {
 
 // The files whose saturation hides something that is judged here or by link_flap.
 constexpr std::string_view kErrorFiles[] = {
-    "symbol_error",    "link_error_recovery",         "link_downed",
-    "port_rcv_errors", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
-    "port_xmit_discards", "port_rcv_remote_physical_errors",
+    "symbol_error",
+    "link_error_recovery",
+    "link_downed",
+    "port_rcv_errors",
+    "local_link_integrity_errors",
+    "excessive_buffer_overrun_errors",
+    "port_xmit_discards",
+    "port_rcv_remote_physical_errors",
 };
 
 class CounterJudge {
@@ -153,13 +187,15 @@ class CounterJudge {
     const bool is_critical = exceeds(rise, counter.span, critical);
     if (!is_critical && !exceeds(rise, counter.span, warning)) return;
     const double carried = share != nullptr ? port.rise(packets).value_or(0) : 0;
-    if (share != nullptr && rise <= share->in(expected_) * carried) return;
+    if (share != nullptr && rise <= share->in(expected_)*carried) return;
 
     const std::string_view reason = counter.label("reason");
     std::string evidence = rise_text(
-        reason.empty() ? std::string(rule.noun) : fmt::format("{} ({})", rule.noun, reason), counter);
+        reason.empty() ? std::string(rule.noun) : fmt::format("{} ({})", rule.noun, reason),
+        counter);
     if (carried >= rise) {
-      evidence += fmt::format(", {} of {} packets", percent_text(rise / carried), count_text(carried));
+      evidence +=
+          fmt::format(", {} of {} packets", percent_text(rise / carried), count_text(carried));
     } else {
       const std::string own = traffic_text(readings);
       evidence += own.empty() ? traffic_text(port) : own;
@@ -174,7 +210,8 @@ class CounterJudge {
       earlier.severity = std::max(earlier.severity, severity);
       return earlier.symptoms.push_back(evidence);
     }
-    const auto* step = std::ranges::find(kNextSteps, rule.check, [](auto& row) { return row.first; });
+    const auto* step =
+        std::ranges::find(kNextSteps, rule.check, [](auto& row) { return row.first; });
     report_.add({std::string(rule.check), severity, place, evidence, std::string(step->second)});
   }
 

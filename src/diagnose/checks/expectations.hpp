@@ -15,7 +15,7 @@ struct KnownPort {
   Place place;  // as it was called then
   std::string pci_address;
   std::string guid;
-  Cable cable{};  // a link that is down hears no neighbour, so this is the one to name
+  Cable cable{};         // a link that is down hears no neighbour, so this is the one to name
   bool is_lent = false;  // now: a virtual machine or another namespace has its adapter
 
   bool operator==(const KnownPort&) const = default;

@@ -95,7 +95,8 @@ void fold(std::vector<Entry>& entries, const NodeView& node) {
     std::vector<Entry*>& own = by_device[entry.finding.place.device];
     std::ranges::for_each(own, consider);
     if (entry.parent != nullptr && entry.cause == nullptr) {
-      consider(first_among_functions.try_emplace({entry.parent, entry.check}, &entry).first->second);
+      consider(
+          first_among_functions.try_emplace({entry.parent, entry.check}, &entry).first->second);
     }
     if (entry.cause != nullptr) absorb(entry.cause->finding, entry.finding);
     own.push_back(&entry);

@@ -36,6 +36,11 @@ bool went_down_in_window(const PortView& port, const LinkView& link) {
          (carrier != nullptr && carrier->most > carrier->last.real());
 }
 
+// Where its parent does not show, as in a Pod, a virtual function is judged like any port.
+bool has_parent(const PortView& port) {
+  return port.device != nullptr && port.device->parent != nullptr;
+}
+
 class LinkJudge {
  public:
   LinkJudge(const NodeView& node, const Expectations& expected, Report& report)
@@ -43,13 +48,14 @@ class LinkJudge {
         report_(report),
         known_(expected.known_ports),
         required_(expected.settings.get(kRequiredPorts)),
+        unused_(expected.settings.get(kUnusedPorts)),
         tolerated_downs_(kLinkDowns.in(expected)),
         least_speed_(kSpeedGbps.in(expected) * 1e9 / 8) {}
 
   void judge(const PortView& port) {
     // A state that could not be read is reported as that.
     if (port.find(kState) == nullptr && port.find("fabric_link_up") == nullptr) return;
-    if (port.is_virtual()) return judge_function(port);
+    if (has_parent(port)) return judge_function(port);
     if (!port.is_up) judge_down(port, port.links.front(), Severity::critical);
     for (const LinkView& link : port.links) {
       if (port.is_up && !link.is_up) judge_down(port, link, Severity::warning);
@@ -73,15 +79,17 @@ class LinkJudge {
 
   void judge_down(const PortView& port, const LinkView& link, Severity severity) {
     const Place& place = port.is_up || port.links.size() == 1 ? link.place : port.place;
+    if (!port.is_up && names_place(unused_, place, node_)) {
+      return report_.spare_ports.push_back(port.place);
+    }
     const std::string_view sign = sign_of_use(port, link);
     if (sign.empty()) {
       report_.spare_ports.push_back(port.place);
       return report_.omit({"link_down", place, "it is down, and nothing says that it was ever up"});
     }
     const bool is_disabled =
-        port.is_infiniband()
-            ? port.level("fabric_rdma_port_physical_state") == kPhysicallyDisabled
-            : link.level("fabric_link_enabled") == 0;
+        port.is_infiniband() ? port.level("fabric_rdma_port_physical_state") == kPhysicallyDisabled
+                             : link.level("fabric_link_enabled") == 0;
     std::string state = is_disabled ? "switched off" : "down";
     if (const Observation* why = link.find("fabric_link_down_reason_info")) {
       const std::string_view detail = why->label("detail");
@@ -121,7 +129,8 @@ class LinkJudge {
     };
     count(link.find("fabric_link_down_events_total"), "link-down events", 1);
     // IPoIB's carrier also follows the subnet manager.
-    if (!port.is_infiniband()) count(link.find("fabric_link_carrier_changes_total"), "carrier changes", 2);
+    if (!port.is_infiniband())
+      count(link.find("fabric_link_carrier_changes_total"), "carrier changes", 2);
     if (port.links.size() == 1 || link.find("fabric_link_up") == nullptr) {
       count(port.find("fabric_rdma_link_downed_total"), "link_downed", 1);
       const Observation* state = port.find(kState);
@@ -144,10 +153,16 @@ class LinkJudge {
     constexpr const char* kRetrain =
         "Reseat the cable so that the link trains again, and compare the switch port's settings "
         "with its neighbours'. If it stays so, replace the cable.";
+    // A port that is down shows a rate that it never had.
+    const Observation* state = port.find(kState);
+    const auto fell = [&](const Observation& level) {
+      return level.last.real() < level.first.real() &&
+             (state == nullptr || state->first.real() > 1);
+    };
     const Observation* width = width_of(port, link);
-    if (width != nullptr && width->last.real() < width->most) {
+    if (width != nullptr && fell(*width)) {
       report_.add({"link_width", Severity::critical, link.place,
-                   fmt::format("The link fell from {} lanes to {} within {}", width->most,
+                   fmt::format("The link fell from {} lanes to {} within {}", width->first.real(),
                                width->last.real(), duration_text(width->span)),
                    kRetrain});
     } else if (width != nullptr && port.is_infiniband() && width->last.real() == 1) {
@@ -159,11 +174,12 @@ class LinkJudge {
     if (speed == nullptr) return;
     const double now = speed->last.real();
     const bool is_rail = port.network().empty() || port.network() == "scale-out";
-    if (now < speed->most) {
-      report_.add({"link_speed", Severity::critical, link.place,
-                   fmt::format("The link fell from {} to {} within {}", speed_text(speed->most),
-                               speed_text(now), duration_text(speed->span)),
-                   kRetrain});
+    if (fell(*speed)) {
+      report_.add(
+          {"link_speed", Severity::critical, link.place,
+           fmt::format("The link fell from {} to {} within {}", speed_text(speed->first.real()),
+                       speed_text(now), duration_text(speed->span)),
+           kRetrain});
     } else if (is_rail && now < least_speed_) {
       report_.add({"link_speed", Severity::critical, link.place,
                    fmt::format("The link runs at {}, and {} expects {}", speed_text(now),
@@ -176,6 +192,7 @@ class LinkJudge {
   Report& report_;
   const KnownPorts known_;
   const TextList required_;
+  const TextList unused_;
   const double tolerated_downs_;
   const double least_speed_;
 };
@@ -186,10 +203,11 @@ void link_rules(const NodeView& node, const Expectations& expected, Report& repo
   LinkJudge judge(node, expected, report);
   for (const PortView& port : node.ports()) judge.judge(port);
 
-  const auto is_physical = [](const PortView& port) { return !port.is_virtual(); };
-  const auto physical = static_cast<size_t>(std::ranges::count_if(node.ports(), is_physical));
-  if (physical == 0 || report.spare_ports.size() < physical) return;
-  report.add({"no_devices", Severity::unknown, {},
+  const size_t judged = node.ports().size() - std::ranges::count_if(node.ports(), has_parent);
+  if (judged == 0 || report.spare_ports.size() < judged) return;
+  report.add({"no_devices",
+              Severity::unknown,
+              {},
               "No port is up, and nothing says which of them should be",
               fmt::format("Name the ports that have a cable in {}.", kRequiredPorts.key)});
 }

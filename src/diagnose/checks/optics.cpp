@@ -17,7 +17,8 @@ constexpr double kModuleBerAllowance = 2.4;
 constexpr const char* kCleanTheFibre =
     "Clean and reseat the fibre at both ends. If that does not help, replace the switch's module, "
     "then the fibre, then this module.";
-constexpr const char* kReplaceTheModule = "Reseat this module, and replace it if that does not help.";
+constexpr const char* kReplaceTheModule =
+    "Reseat this module, and replace it if that does not help.";
 
 struct Light {
   std::string_view power;
@@ -184,8 +185,8 @@ class SignalJudge {
     const auto most = limit_of(link_, "fabric_optics_voltage_threshold_volts", "high_alarm");
     if (!volts || !least || !most || (*volts >= *least && *volts <= *most)) return;
     add("module_voltage", Severity::warning,
-        fmt::format("The module's supply is at {:.2f} V, outside {:.2f} to {:.2f} V", *volts, *least,
-                    *most),
+        fmt::format("The module's supply is at {:.2f} V, outside {:.2f} to {:.2f} V", *volts,
+                    *least, *most),
         "Reseat the module. If another one reads the same in this cage, replace the adapter.");
   }
 
@@ -209,11 +210,10 @@ class SignalJudge {
     const double healthy = allowance * kBerWarning.in(expected_);
     if (ratio <= std::min(healthy, limit)) return;
     const Observation* bits = link_.find("fabric_link_fec_bit_errors_total");
-    const std::string counted =
-        bits != nullptr && bits->rise > 0
-            ? fmt::format(" ({} bits corrected in {})", count_text(bits->rise),
-                          duration_text(bits->span))
-            : "";
+    const std::string counted = bits != nullptr && bits->rise > 0
+                                    ? fmt::format(" ({} bits corrected in {})",
+                                                  count_text(bits->rise), duration_text(bits->span))
+                                    : "";
     add("pre_fec_ber", ratio > limit ? Severity::critical : Severity::warning,
         fmt::format("The pre-FEC bit error rate{} is {:.1e}{}; healthy is under {:.1e}, and FEC "
                     "fails at {:.1e}",
@@ -230,7 +230,7 @@ class SignalJudge {
     const double share = std::min(worst.value / all, 1.0);
     const double own_ratio = ratio * share * static_cast<double>(lanes.size());
     const double usual = lanes[(lanes.size() - 1) / 2].value;
-    if (own_ratio <= kBerWarning.in(expected_) || worst.value <= kOddFactor.in(expected_) * usual) {
+    if (own_ratio <= kBerWarning.in(expected_) || worst.value <= kOddFactor.in(expected_)*usual) {
       return;
     }
     add("odd_lane", Severity::warning,

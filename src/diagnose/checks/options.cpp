@@ -105,7 +105,8 @@ bool Skips::covers(const Check& check, const Place& place, const NodeView& node)
 std::vector<Omission> Skips::omissions() const {
   std::vector<Omission> all;
   for (const std::string& skip : skipped_) {
-    all.push_back({std::string(parts_of(skip).first), {}, fmt::format("{} has {}", kSkip.key, skip)});
+    all.push_back(
+        {std::string(parts_of(skip).first), {}, fmt::format("{} has {}", kSkip.key, skip)});
   }
   for (const std::string& pattern : unused_) {
     all.push_back({"link", {}, fmt::format("{} has {}", kUnusedPorts.key, pattern)});

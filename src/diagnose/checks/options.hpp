@@ -18,7 +18,8 @@ struct Threshold : Setting<std::string> {
 };
 
 inline constexpr Setting<TextList> kSkip{"checks.skip", "", {.check = check_skip}};
-inline constexpr Setting<TextList> kUnusedPorts{"checks.unused_ports", "", {.check = check_pattern}};
+inline constexpr Setting<TextList> kUnusedPorts{
+    "checks.unused_ports", "", {.check = check_pattern}};
 inline constexpr Setting<TextList> kRequiredPorts{
     "checks.required_ports", "", {.check = check_pattern}};
 

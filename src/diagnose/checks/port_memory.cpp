@@ -1,7 +1,6 @@
 #include "diagnose/checks/port_memory.hpp"
 
 #include <nlohmann/json.hpp>
-
 #include <unistd.h>
 
 #include "diagnose/checks/judge.hpp"
@@ -40,7 +39,8 @@ Result<std::string> path_for(const Evidence& evidence, const Settings& settings)
   if (settings.get(kSysfs) != kSysfs.fallback && !settings.is_set(kStateDir)) {
     return failure(Cause::unsupported, "{} is set and {} is not", kSysfs.key, kStateDir.key);
   }
-  if (evidence.boot_id != trim(sys::read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""))) {
+  if (evidence.boot_id !=
+      trim(sys::read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""))) {
     return failure(Cause::unsupported, "the evidence is another machine's");
   }
   if (access(folder.c_str(), F_OK) != 0) return system_failure(errno, folder);
@@ -76,14 +76,16 @@ std::string encode_known_ports(std::span<const KnownPort> ports) {
 Result<std::vector<KnownPort>> decode_known_ports(std::string_view text) {
   try {
     const Json document = Json::parse(text);
-    if (document.at("format") != kFormat) return failure(Cause::malformed, "is not a list of ports");
+    if (document.at("format") != kFormat)
+      return failure(Cause::malformed, "is not a list of ports");
     if (const int version = document.at("version"); version != kVersion) {
       return failure(Cause::unsupported, "has version {}, and this fabricscope reads {}", version,
                      kVersion);
     }
     std::vector<KnownPort> ports;
     for (const Json& entry : document.at("ports")) {
-      for (const auto& [key, field] : fields_of(ports.emplace_back())) *field = entry.value(key, "");
+      for (const auto& [key, field] : fields_of(ports.emplace_back()))
+        *field = entry.value(key, "");
     }
     return ports;
   } catch (const Json::exception& error) {

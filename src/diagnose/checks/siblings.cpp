@@ -90,17 +90,21 @@ void judge_trait(const Siblings& rails, const Trait& trait, Report& report) {
   });
   const size_t agreeing = usual->second.size();
   if (known > 2 && 2 * agreeing <= known) {
-    return report.omit({trait.check, {}, fmt::format("{} alike ports differ in this, and no "
-                                                     "majority says what is usual", known)});
+    return report.omit({trait.check,
+                        {},
+                        fmt::format("{} alike ports differ in this, and no "
+                                    "majority says what is usual",
+                                    known)});
   }
-  const std::string others = agreeing == 1 ? name_of(usual->second.front())
-                                           : fmt::format("{} siblings", agreeing);
+  const std::string others =
+      agreeing == 1 ? name_of(usual->second.front()) : fmt::format("{} siblings", agreeing);
   for (const auto& [value, odd] : places) {
     if (value == usual->first) continue;
     for (const Place& place : odd) {
-      report.add({trait.check, Severity::warning, place,
-                  fmt::format("{} is {}, against {} on {}", trait.noun, value, usual->first, others),
-                  trait.next});
+      report.add(
+          {trait.check, Severity::warning, place,
+           fmt::format("{} is {}, against {} on {}", trait.noun, value, usual->first, others),
+           trait.next});
     }
   }
 }
@@ -113,8 +117,8 @@ void judge_error_rates(const Siblings& rails, const Expectations& expected, Repo
   if (ratios.size() < 2) return;
   std::ranges::sort(ratios);
   const double usual = ratios[(ratios.size() - 1) / 2].first;
-  const double most = std::max(kOddFactor.in(expected) * usual,
-                               kNotableShareOfWarning * kBerWarning.in(expected));
+  const double most =
+      std::max(kOddFactor.in(expected)*usual, kNotableShareOfWarning * kBerWarning.in(expected));
   for (const auto& [ratio, link] : ratios) {
     if (ratio <= most) continue;
     report.add({"odd_error_rate", Severity::warning, link->place,

@@ -40,7 +40,7 @@ struct Absence {
 };
 
 constexpr Absence kAbsences[] = {
-    {"optics", Cause::missing},  // an empty cage, or a port on a backplane
+    {"optics", Cause::missing},    // an empty cage, or a port on a backplane
     {"optics", Cause::malformed},  // a module's own bad checksum or thresholds
     {"mlxlink", Cause::malformed},
     {"neighbors", Cause::missing, "no neighbour"},
@@ -155,7 +155,7 @@ class SourceJudge {
     } else if (says(problem, kNoAgent) && never_had_an_agent(place, node_)) {
       omit(use, place, "rdma: the device keeps none of InfiniBand's port counters");
     } else if (!use.is_needed || is_absence(source, problem) ||
-               (device != nullptr && device->is_virtual())) {
+               (device != nullptr && device->parent != nullptr)) {
       omit(use, place, fmt::format("{}: {}", use.collector, text));
     } else {
       unread(source, problem.cause, place, text);
@@ -193,7 +193,9 @@ void judge_devices(const NodeView& node, Report& report) {
   const bool is_empty = !count.empty() && count.front().last.real() == 0;
   // Devices that are listed and show no port could not be read, which is said already.
   if (!is_empty && (!node.ports().empty() || !report.findings.empty())) return;
-  report.add({"no_devices", Severity::unknown, {},
+  report.add({"no_devices",
+              Severity::unknown,
+              {},
               is_empty ? "There is no RDMA device" : "No RDMA port was measured",
               "See that the driver is loaded (`rdma link`), and that `collectors`, "
               "`devices.include` and `devices.exclude` let it through. In a container, /sys "
@@ -205,8 +207,11 @@ void judge_window(const NodeView& node, Report& report) {
   const char* next = "Check again in a moment, or with a longer --window.";
   if (node.ports().empty()) return;
   if (node.evidence.window == Duration::zero()) {
-    return report.add({"short_window", Severity::unknown, {},
-                       "There is only one reading, so no counter could be judged", next});
+    return report.add({"short_window",
+                       Severity::unknown,
+                       {},
+                       "There is only one reading, so no counter could be judged",
+                       next});
   }
   for (const PortView& port : node.ports()) {
     const Observation* info = port.find("fabric_rdma_port_info");
@@ -225,7 +230,9 @@ void source_rules(const NodeView& node, const Expectations& expected, Report& re
   judge_devices(node, report);
   judge_window(node, report);
   if (expected.memory_problem.empty()) return;
-  report.add({"unreadable", Severity::unknown, {},
+  report.add({"unreadable",
+              Severity::unknown,
+              {},
               "The ports that were up before are not known: " + expected.memory_problem,
               "Make the file readable, or remove it to start again from the ports that are up."});
 }

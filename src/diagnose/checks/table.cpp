@@ -12,8 +12,9 @@ using enum Scope;
 // Of two findings that are equally grave, the one whose check comes first here is shown first.
 constexpr Check kChecks[] = {
     {"device_gone", "adapter", node, "*"},
-    {"adapter_health", "adapter", node, "adapter_hung unreadable link_down"},
+    {"adapter_health", "adapter", node, "*"},
     {"adapter_hung", "adapter", node, "unreadable"},
+    {"adapter_errors", "adapter", node},
     {"adapter_temperature", "adapter", node},
     {"pcie_errors", "adapter", node, "pause_sent"},
 
@@ -25,14 +26,14 @@ constexpr Check kChecks[] = {
     {"module_voltage", "link", node, "link_flap pre_fec_ber"},
     {"link_flap", "link", node, "link_width pre_fec_ber"},
     {"link_width", "link", node, "link_speed"},
-    {"link_speed", "link", node, "odd_speed congestion"},
+    {"link_speed", "link", node, "odd_speed"},
     {"pre_fec_ber", "link", node, "uncorrectable_blocks"},
     {"uncorrectable_blocks", "link", node, "crc_errors"},
     {"crc_errors", "link", node, "symbol_errors"},
     {"symbol_errors", "link", node, "link_errors"},
     {"link_errors", "link", node, "odd_error_rate icrc_errors"},
 
-    {"odd_speed", "odd_one_out", node, "congestion"},
+    {"odd_speed", "odd_one_out", node, "pause_sent pause_received"},
     {"odd_mtu", "odd_one_out", node, "kernel_drops"},
     {"odd_firmware", "odd_one_out", node},
     {"odd_error_rate", "odd_one_out", node},
