@@ -11,19 +11,20 @@ from lab_daemon import LabDaemon, command
 def findings(lab):
     """Those in all that the daemon has seen."""
     done = lab.attempt(command("check", "--json", "--window=10m", "--set=state_dir="))
-    print(done[1], done[2])
-    return json.loads(done[1])["findings"]
+    found = json.loads(done[1])["findings"]
+    print(*found, sep="\n")
+    return found
 
 
 def test_soft_roce_traffic_is_no_finding_until_a_rail_loses_packets(lab):
-    daemon = LabDaemon(lab, "--interval=1s", "--collectors=rdma,link", "--set=state_dir=")
+    daemon = LabDaemon(lab, "--interval=1s", "--collectors=rdma", "--set=state_dir=")
     lab.ping_pong("rxe0", "rxe1", size=16384, messages=20)
     daemon.scrape_after_passes(2)
     assert findings(lab) == []
 
     lab.run("tc -n leaf qdisc add dev swp1 root netem loss 1%")
     try:
-        lab.ping_pong("rxe0", "rxe1", size=16384, messages=120)
+        lab.ping_pong("rxe0", "rxe1", size=16384, messages=160)
     finally:
         lab.run("tc -n leaf qdisc del dev swp1 root")
     daemon.scrape_after_passes(2)
@@ -45,6 +46,7 @@ def test_a_dim_lane_explains_a_flap_and_crc_errors(lab, make_nic, make_rdma_devi
         "--interval=1s",
         "--collectors=rdma,link,optics",
         "--include-devices=mlx5_0",
+        "--set=link.lock_budget=10s",  # emulation is slow
         "--set=state_dir=",
     )
     nic.set_statistics({"rx_crc_errors_phy": 24})

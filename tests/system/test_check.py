@@ -129,7 +129,8 @@ def test_an_adapter_that_fell_off_the_bus_is_critical(node):
     assert named(check(node, status=2)) == [("critical", "device_gone", "mlx5_1")]
 
 
-def test_ports_are_remembered_over_a_reboot_until_they_are_retired(node, tmp_path):
+def test_ports_are_remembered_over_a_reboot_until_they_are_retired(tmp_path):
+    node = make_node(tmp_path / "sys", 4)
     remember = "--set", f"state_dir={tmp_path}"
     memory = tmp_path / "ports.json"
     take_down(node, "mlx5_0")
