@@ -45,18 +45,20 @@ export function collectorsSection(sources, folds) {
   const troubled = sources
     .filter(({ state, problems }) => state !== "off" && (state !== "up" || problems.length > 0))
     .sort((a, b) => rank(a) - rank(b));
+  // Eight adapters with one trouble make one row.
+  const alike = grouped(troubled, ({ state, problems }) => JSON.stringify([state, problems]));
   return section(
     "Collectors",
     joined([allIn("up"), allIn("off")]),
     troubled.length > 0 &&
       table(
         [
-          { title: "Source", cell: nameOf },
-          { title: "State", cell: stateOf },
-          { title: "Reason", kind: "wide", cell: reasons },
+          { title: "Source", cell: (those) => those.map(nameOf).join(", ") },
+          { title: "State", cell: ([first]) => stateOf(first) },
+          { title: "Reason", kind: "wide", cell: ([first]) => reasons(first) },
         ],
-        troubled,
-        (source) => ({ "data-key": nameOf(source) }),
+        [...alike.values()],
+        ([first]) => ({ "data-key": nameOf(first) }),
       ),
   );
 }

@@ -82,9 +82,9 @@ export class Evidence {
    */
   whyNone(collector, otherwise) {
     const idle = this.sources.find((one) => one.collector === collector && one.state !== "up");
-    return idle
-      ? `Not known: the state of the ${collector} collector is “${idle.state}”.`
-      : otherwise;
+    if (!idle) return otherwise;
+    const verb = idle.state === "failed" ? "has" : "is";
+    return `Not known: the ${collector} collector ${verb} ${idle.state}.`;
   }
 
   /** @type {(name: string, where: Labels) => Labels} */

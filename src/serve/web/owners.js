@@ -47,10 +47,13 @@ export function ownerName({ slurm_job: job, namespace, pod, unit, command }) {
 
 /**
  * @param {Evidence} evidence
- * @param {string | undefined} device
+ * @param {(string | undefined)[]} devices a device, and its virtual functions
  */
-export function ownersOf(evidence, device) {
-  const series = holdings(evidence, { device });
+export function ownersOf(evidence, devices) {
+  const series = devices.flatMap((device) => holdings(evidence, { device }));
+  // Every device that the collector has looked at has this series.
+  const wasRead = evidence.value("fabric_owner_overflow", { device: devices[0] }) !== undefined;
+  if (series.length === 0) return wasRead ? quiet("nobody") : undefined;
   const names = [...new Set(series.map(({ labels }) => ownerName(labels)))].sort(naturally);
   const more = names.length - NAMED_AT_A_PORT;
   return joined([...names.slice(0, NAMED_AT_A_PORT), more > 0 && `${more} more`], ", ");

@@ -5,7 +5,7 @@ import { grouped } from "./evidence.js";
 import { counted, duration, joined, naturally, portName, scaled, speed } from "./format.js";
 import { ownersOf } from "./owners.js";
 import { portDetail } from "./port_detail.js";
-import { sparkline } from "./sparkline.js";
+import { sparklineColumn } from "./sparkline.js";
 import { measureOf } from "./traffic.js";
 import { marked, note, quiet, section, table } from "./widgets.js";
 
@@ -56,32 +56,18 @@ function portsOf(evidence) {
     .sort((a, b) => naturally(a.name, b.name));
 }
 
-/**
- * Ports that count the same thing share a scale, so that the odd rail stands out.
- * @param {Port[]} ports
- * @param {Evidence} evidence
- * @param {Traffic} traffic
- */
-function sparklines(ports, evidence, traffic) {
-  const lines = ports.flatMap((port) => {
-    const measure = measureOf(evidence, port.at);
-    if (!measure) return [];
-    const sent = traffic.steps(measure.sent, port.at);
-    const received = traffic.steps(measure.received, port.at);
-    const peak = Math.max(...[...sent, ...received].map(({ rate }) => rate));
-    return peak >= 0 ? [{ port, measure, sent, received, peak }] : [];
-  });
-  return new Map(
-    lines.map(({ port, measure, sent, received, peak }) => {
-      const most = Math.max(...lines.filter((l) => l.measure === measure).map((l) => l.peak));
-      const scale = { from: traffic.from, to: traffic.to, most };
-      return [port, sparkline(sent, received, scale, `at most ${measure.format(peak)}`)];
-    }),
-  );
-}
-
 /** @param {string | undefined} count */
 const unlessZero = (count) => (count === "0" ? quiet(count) : count && h("b", {}, count));
+
+/**
+ * @param {Evidence} evidence
+ * @param {Labels} at
+ */
+function errors(evidence, at) {
+  const count = scaled(evidence.rise(ERRORS, at));
+  const mayHideSome = evidence.all("fabric_rdma_counter_saturated", at).some(({ last }) => last);
+  return count && mayHideSome ? marked("unknown", `≥ ${count}`) : unlessZero(count);
+}
 
 /**
  * @param {Evidence} evidence
@@ -103,7 +89,6 @@ export function portsSection(evidence, traffic, findings, folds) {
   const rows = (families.get("") ?? []).flatMap((port) =>
     folds.isOpen(`functions ${port.name}`) ? [port, ...childrenOf(port)] : [port],
   );
-  const lines = sparklines(rows, evidence, traffic);
 
   /** @type {(those: Port[]) => Finding | undefined} */
   const gravest = (those) =>
@@ -145,19 +130,14 @@ export function portsSection(evidence, traffic, findings, folds) {
       kind: "number",
       cell: ({ at }) => speed(evidence.value("fabric_rdma_port_speed_bytes_per_second", at)),
     },
-    {
-      title: `Traffic, ${duration(traffic.to - traffic.from)}`,
-      kind: "wide",
-      hint: "Sent above the axis and received below it, on one scale for all ports",
-      cell: (port) => lines.get(port),
-    },
+    sparklineColumn(rows, evidence, traffic),
     { title: "↑ Sent", kind: "number", cell: (port) => rate(port, "sent") },
     { title: "↓ Received", kind: "number", cell: (port) => rate(port, "received") },
     {
       title: "Errors",
       kind: "number",
       hint: "Damaged, lost and dropped packets, timeouts and losses of the link, in the window",
-      cell: ({ at }) => unlessZero(scaled(evidence.rise(ERRORS, at))),
+      cell: ({ at }) => errors(evidence, at),
     },
     {
       title: "CNP/s",
@@ -172,7 +152,15 @@ export function portsSection(evidence, traffic, findings, folds) {
       cell: ({ at }) => unlessZero(scaled(evidence.rate(PAUSES, at))),
     },
     { title: "Finding", cell: finding },
-    { title: "In use by", kind: "wide", cell: ({ at }) => ownersOf(evidence, at.device) },
+    {
+      title: "In use by",
+      kind: "wide",
+      cell: (port) =>
+        ownersOf(
+          evidence,
+          [port, ...childrenOf(port)].map(({ at }) => at.device),
+        ),
+    },
   ];
   return section(
     "Ports",

@@ -1,8 +1,13 @@
 // A port's traffic over time: what it sent above the axis, and what it received below.
 
 import { h } from "./dom.js";
+import { duration } from "./format.js";
+import { measureOf } from "./traffic.js";
 
-/** @import { Step } from "./traffic.js" */
+/** @import { Evidence } from "./evidence.js" */
+/** @import { Port } from "./ports.js" */
+/** @import { Step, Traffic } from "./traffic.js" */
+/** @import { Column } from "./widgets.js" */
 /** @typedef {{from: number, to: number, most: number}} Scale */
 
 const WIDTH = 160;
@@ -33,7 +38,7 @@ function outline(steps, { from, to, most }, downward) {
  * @param {Scale} scale
  * @param {string} description
  */
-export function sparkline(sent, received, scale, description) {
+function sparkline(sent, received, scale, description) {
   const viewBox = `0 ${-HALF_HEIGHT} ${WIDTH} ${2 * HALF_HEIGHT}`;
   return h(
     "span",
@@ -45,4 +50,36 @@ export function sparkline(sent, received, scale, description) {
       h("path", { class: "received", d: outline(received, scale, 1) }),
     ),
   );
+}
+
+/**
+ * Ports that count the same thing share a scale, so that the odd rail stands out.
+ * @param {Port[]} ports
+ * @param {Evidence} evidence
+ * @param {Traffic} traffic
+ * @returns {Column<Port>}
+ */
+export function sparklineColumn(ports, evidence, traffic) {
+  const lines = ports.flatMap((port) => {
+    const measure = measureOf(evidence, port.at);
+    if (!measure) return [];
+    const sent = traffic.steps(measure.sent, port.at);
+    const received = traffic.steps(measure.received, port.at);
+    const peak = Math.max(...[...sent, ...received].map(({ rate }) => rate));
+    return peak >= 0 ? [{ port, measure, sent, received, peak }] : [];
+  });
+  const tops = new Map(lines.toSorted((a, b) => a.peak - b.peak).map((l) => [l.measure, l.peak]));
+  const peaks = [...tops].map(([measure, most]) => measure.format(most)).join(" and ");
+  const { from, to } = traffic;
+  return {
+    title: `Last ${duration(to - from)}, peak ${peaks}`,
+    kind: "wide",
+    hint: "Sent above the axis and received below it, on one scale for all ports",
+    cell(port) {
+      const line = lines.find((one) => one.port === port);
+      if (!line) return undefined;
+      const scale = { from, to, most: tops.get(line.measure) ?? 0 };
+      return sparkline(line.sent, line.received, scale, `peak ${line.measure.format(line.peak)}`);
+    },
+  };
 }
