@@ -149,6 +149,28 @@ def test_functions_unfold_by_keyboard_and_a_refresh_disturbs_nothing(crowded, op
     assert tab.complaints() == []
 
 
+def test_sparklines_join_replies_skip_a_reset_and_forget_after_ten_minutes(crowded, open_tab):
+    replies = [
+        [[0, 0], [100, 1000], [690, 1000]],
+        [[690.001, 1000], [700, 1500], [710, 20], [720, 220]],
+    ]
+    tab = open_tab(crowded.url)
+    tab.wait_for("Ports")
+    script = """async (replies) => {
+        const traffic = new (await import("./web/traffic.js")).Traffic();
+        const name = "fabric_rdma_transmit_bytes_total", labels = {device: "a", port: "1"};
+        const windows = [];
+        for (const points of replies) {
+            const history = (seconds) => (windows.push(seconds), {series: [{name, labels, points}]});
+            await traffic.refresh({history}, {all: () => [{labels}]});
+        }
+        const steps = traffic.steps(name, labels).map((step) => Object.values(step).map(Math.round));
+        return [traffic.from, traffic.to, steps, windows[0], windows[1] < 60];
+    }"""
+    steps = [[100, 690, 0], [690, 700, 50], [710, 720, 20]]
+    assert tab.evaluate(f"({script})({replies})") == [120, 720, steps, 600, True]
+
+
 def test_text_has_enough_contrast_in_light_and_in_dark(crowded, open_tab):
     def luminance(colour):  # as WCAG 2 defines it
         digits = colour[1:] if len(colour) == 7 else "".join(2 * digit for digit in colour[1:])
