@@ -15,7 +15,8 @@ from lab import wait_until
 
 MARKUP = '<img src="stray"><b>&amp;'
 PREFIX = "/api/v1/namespaces/monitoring/pods/fabricscope-x:19400/proxy"
-FAST = "--interval=200ms", "--collectors=rdma,pci"
+TOKEN = {"Authorization": "Bearer open-sesame"}
+FAST = "--interval=200ms", "--collectors=rdma,pci,checks"
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +30,8 @@ def open_tab(browser):
     with ExitStack() as cleanup:
 
         def open_at(url, **options):
+            # Until then the answer is 503, which the console would show.
+            wait_until(lambda: get(f"{url}/api/v1/checks", TOKEN).status == 200, "a verdict", 60)
             tab = Tab(browser, f"{url}/?refresh=1", **options)
             cleanup.callback(tab.close)
             return tab
@@ -45,7 +48,7 @@ def node(tmp_path):
 def crowded(tmp_path_factory):
     """A daemon with 136 devices."""
     tree = make_node(tmp_path_factory.mktemp("crowded"), 8, 16)
-    with Daemon("--sysfs", tree, "--interval=1s", "--collectors=rdma,pci") as daemon:
+    with Daemon("--sysfs", tree, "--interval=1s", "--collectors=rdma,pci,checks") as daemon:
         yield daemon
 
 
@@ -121,7 +124,9 @@ def test_a_node_without_devices_says_why_and_is_not_called_ok(tmp_path, start_da
     tab = open_tab(start_daemon("--sysfs", tmp_path, *FAST).url)
     tab.wait_for("Could not tell", "#verdict h2")
     assert "No RDMA port" in tab.text("#ports")
-    assert re.search(r"rdma unsupported .*infiniband", tab.text("#collectors"))
+    assert re.search(
+        r"rdma up, with gaps no RDMA device in \S+/infiniband", tab.text("#collectors")
+    )
     assert tab.complaints() == []
 
 
@@ -161,10 +166,10 @@ def test_sparklines_join_replies_skip_a_reset_and_forget_after_ten_minutes(crowd
         const name = "fabric_rdma_transmit_bytes_total", labels = {device: "a", port: "1"};
         const windows = [];
         for (const points of replies) {
-            const history = (seconds) => (windows.push(seconds), {series: [{name, labels, points}]});
+            const history = (span) => (windows.push(span), {series: [{name, labels, points}]});
             await traffic.refresh({history}, {all: () => [{labels}]});
         }
-        const steps = traffic.steps(name, labels).map((step) => Object.values(step).map(Math.round));
+        const steps = traffic.steps(name, labels).map((one) => Object.values(one).map(Math.round));
         return [traffic.from, traffic.to, steps, windows[0], windows[1] < 60];
     }"""
     steps = [[100, 690, 0], [690, 700, 50], [710, 720, 20]]

@@ -6,7 +6,6 @@ Run as a program, it takes the README's picture.
 """
 
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -30,7 +29,7 @@ RECEIVED_MILLIWATTS = [
 ]
 _CONFIG = {
     "node_name": "lab-node",
-    "interval": "1s",
+    "interval": "2s",
     "collectors": ["default", "flows"],
     "devices": {"exclude": ["rxe0", "rxe1"]},
     # The emulator is slow.
@@ -95,12 +94,12 @@ def take_picture(path: str) -> None:
         lab.run("tests/lab/two-rails")
         with scene(lab, ["llama", "embed"], "leaf-1", "ACME") as ranks:
             # The jobs compute and exchange by turns, each at its own pace.
-            for second in range(90):
-                for rank, period in zip(ranks, (9, 20)):
-                    rank.send_signal(signal.SIGSTOP if second % period < 3 else signal.SIGCONT)
-                time.sleep(1)
+            for rank, busy in zip(ranks, (6, 14)):
+                turn = f"kill -STOP {rank.pid}; sleep 4; kill -CONT {rank.pid}"
+                lab.start(f"for _ in $(seq 20); do sleep {busy}; {turn}; done")
+            time.sleep(70)
             with Browser() as browser:
-                tab = Tab(browser, f"{lab.url}/", width=1100)
+                tab = Tab(browser, f"{lab.url}/", width=1160)
                 tab.wait_for("Collectors")
                 picture = tab.picture()
     subprocess.run(["pngquant", "--force", "--output", path, "96", "-"], input=picture, check=True)

@@ -1,6 +1,7 @@
 """The page in Chromium, for a node whose switch, modules and processes have markup for names."""
 
 from browser import Browser, Tab
+from harness import get
 from lab import wait_until
 from lab_scene import scene
 
@@ -11,6 +12,7 @@ def test_a_dim_lane_is_shown_with_both_ends_its_module_and_whose_traffic_is_on_i
     with scene(lab, ["llama"], SWITCH, VENDOR), Browser() as browser:
         lab.run(f"cp $(command -v ibv_rc_pingpong) '/run/{COMMAND}'")
         lab.start(f"exec '/run/{COMMAND}' -g 1 -d rxe2 -p 18610")
+        wait_until(lambda: get(f"{lab.url}/api/v1/checks").status == 200, "a verdict", 60)
         tab = Tab(browser, f"{lab.url}/?refresh=2")
 
         dim = '#cables [data-key="rxe3/1 rail1"]'

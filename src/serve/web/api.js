@@ -42,7 +42,9 @@ export class Refusal extends Error {
    * @param {string} text
    */
   constructor(status, text) {
-    super(`${status}: ${text.trim().slice(0, 200)}`);
+    const reason = text.trim().slice(0, 200);
+    super(`${status}: ${reason}`);
+    this.reason = reason;
     this.status = status;
   }
 }

@@ -66,7 +66,8 @@ const unlessZero = (count) => (count === "0" ? quiet(count) : count && h("b", {}
 function errors(evidence, at) {
   const count = scaled(evidence.rise(ERRORS, at));
   const mayHideSome = evidence.all("fabric_rdma_counter_saturated", at).some(({ last }) => last);
-  return count && mayHideSome ? marked("unknown", `≥ ${count}`) : unlessZero(count);
+  const title = "A counter is stuck at its maximum";
+  return count && mayHideSome ? h("b", { title }, `≥ ${count}`) : unlessZero(count);
 }
 
 /**

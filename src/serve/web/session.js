@@ -80,7 +80,7 @@ export class Session {
   async #read() {
     const evidence = new Evidence(await this.#api.evidence(WINDOW_SECONDS));
     const verdict = await this.#api.verdict().catch((error) => {
-      if (error instanceof Refusal && error.status !== 401) return error.message;
+      if (error instanceof Refusal && error.status !== 401) return error.reason;
       throw error;
     });
     const at = Date.now();

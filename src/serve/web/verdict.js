@@ -14,6 +14,10 @@ const UNFOLDED_FINDINGS = 6;
 /** @param {Place} place */
 const placeName = (place) => joined([portName(place), place.netdev], " ") ?? "this node";
 
+/** @param {string} text in which commands stand between backticks */
+const withCommands = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+
 /** @param {Finding} finding */
 function card(finding) {
   const farEnd = joined([finding.switch, finding.switch_port], " ");
@@ -25,7 +29,7 @@ function card(finding) {
       {},
       marked(finding.severity),
       h("span", {}, joined([placeName(finding), farEnd], " ↔ ")),
-      quiet(joined([finding.check, finding.scope === "fabric" && "in the fabric"])),
+      quiet(joined([finding.check, finding.scope === "fabric" && "scope: fabric"])),
     ),
     h("p", { class: "evidence" }, finding.evidence),
     finding.symptoms.length > 0 &&
@@ -34,7 +38,7 @@ function card(finding) {
         { "aria-label": "It also explains" },
         finding.symptoms.map((symptom) => h("li", {}, symptom)),
       ),
-    finding.next && h("p", { class: "next" }, h("b", {}, "Next "), finding.next),
+    finding.next && h("p", { class: "next" }, h("b", {}, "Next "), withCommands(finding.next)),
     factList({
       Cable: finding.cable_label,
       Module: finding.module_serial,
@@ -54,8 +58,8 @@ function notChecked(omissions, folds) {
     h(
       "li",
       { "data-key": reason },
-      `${distinct(those.map(({ check }) => check))}: ${reason} `,
-      quiet(`(${distinct(those.map(placeName))})`),
+      `${reason} `,
+      quiet(`${distinct(those.map(({ check }) => check))} on ${distinct(those.map(placeName))}`),
     );
   const checks = new Set(omissions.map(({ check }) => check)).size;
   return h(
