@@ -8,11 +8,11 @@
 #include <map>
 
 #include "collectors/catalog.hpp"
-#include "diagnose/peaks.hpp"
+#include "core/history.hpp"
 #include "diagnose/checks/expectations.hpp"
 #include "diagnose/checks/watch.hpp"
+#include "diagnose/peaks.hpp"
 #include "diagnose/state_dir.hpp"
-#include "core/history.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
 #include "serve/options.hpp"

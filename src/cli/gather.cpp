@@ -22,8 +22,8 @@ constexpr Duration kLongestWait = 20s;
 
 // A daemon's history would not be of what these flags choose.
 bool chooses_what_to_read(const Override& flag) {
-  return flag.key == kSysfs.key || flag.key == kCollectors.key ||
-         flag.key == kIncludeDevices.key || flag.key == kExcludeDevices.key;
+  return flag.key == kSysfs.key || flag.key == kCollectors.key || flag.key == kIncludeDevices.key ||
+         flag.key == kExcludeDevices.key;
 }
 
 // The daemon of this node, where its configuration says that it listens.
@@ -52,8 +52,8 @@ Result<std::string> fetch(const daemon_client::Address& daemon, std::string_view
 Result<Evidence> await_evidence(const daemon_client::Address& daemon, Duration window) {
   const Instant deadline = std::chrono::steady_clock::now() + kLongestWait;
   while (true) {
-    Evidence evidence =
-        TRY(diagnose::evidence_from_json(TRY(fetch(daemon, "evidence", window))).within(daemon.url));
+    Evidence evidence = TRY(
+        diagnose::evidence_from_json(TRY(fetch(daemon, "evidence", window))).within(daemon.url));
     if (evidence.settled || std::chrono::steady_clock::now() >= deadline) return evidence;
     std::this_thread::sleep_for(200ms);
   }

@@ -34,8 +34,7 @@ Result<void> leave_exclusive_off(Settings& settings, std::span<const Override> f
   TextList chosen = settings.get(kCollectors);
   for (const CollectorType* type : catalog()) {
     const auto asks = [&](const Override& flag) { return asks_for(flag, type->name); };
-    if (is_exclusive(*type) && is_on(*type, settings) &&
-        std::ranges::none_of(flags, asks)) {
+    if (is_exclusive(*type) && is_on(*type, settings) && std::ranges::none_of(flags, asks)) {
       chosen.push_back(fmt::format("-{}", type->name));
     }
   }

@@ -37,9 +37,9 @@ class Daemon {
     started_with_ = std::move(settings);
     if (!config_.path.empty()) sys::log(Severity::info, "settings from " + config_.path);
     TRY(collection_.configure(started_with_));
-    server_ = TRY(serve::Server::start(started_with_, std::move(credentials),
-                                       serve::routes(collection_.registry(), peaks_, telemetry_, {}),
-                                       telemetry_, {}));
+    server_ = TRY(serve::Server::start(
+        started_with_, std::move(credentials),
+        serve::routes(collection_.registry(), peaks_, telemetry_, {}), telemetry_, {}));
     const size_t devices = collection_.inventory().devices.size();
     sys::log(Severity::info,
              fmt::format("version {}, {} RDMA device{}, serving {}/metrics", kVersion, devices,

@@ -211,8 +211,8 @@ Result<T> parse(std::string_view text, std::string_view what, T (*read)(const Js
 
 std::string to_json(const Evidence& evidence) {
   std::string out = fmt::format(
-      R"({{"version":{},"node":{},"boot_id":{},"taken":{},"window_seconds":{},"settled":{})", kVersion,
-      quote(evidence.node), quote(evidence.boot_id), text_of(evidence.taken),
+      R"({{"version":{},"node":{},"boot_id":{},"taken":{},"window_seconds":{},"settled":{})",
+      kVersion, quote(evidence.node), quote(evidence.boot_id), text_of(evidence.taken),
       seconds(evidence.window), evidence.settled);
   append_list(out, "sources", evidence.sources);
   append_list(out, "observations", evidence.observations);

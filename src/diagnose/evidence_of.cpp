@@ -1,9 +1,8 @@
 #include "core/history.hpp"
 #include "diagnose/by_name.hpp"
 #include "diagnose/evidence.hpp"
-#include "sys/directory.hpp"
-
 #include "fabricscope/text.hpp"
+#include "sys/directory.hpp"
 
 namespace fabricscope::diagnose {
 namespace {

@@ -44,13 +44,13 @@ std::vector<NeighborStatus> neighbor_statuses(std::span<const Observation> all) 
   for (const Observation& seen : all) {
     if (!starts_a_row(seen)) continue;
     neighbors[row_of(seen)] = {.device = label_of(seen, "device"),
-                                 .port = label_of(seen, "port"),
-                                 .netdev = label_of(seen, "netdev"),
-                                 .network = label_of(seen, "network"),
-                                 .kind = label_of(seen, "kind"),
-                                 .name = label_of(seen, "switch"),
-                                 .id = label_of(seen, "switch_id"),
-                                 .far_port = label_of(seen, "switch_port")};
+                               .port = label_of(seen, "port"),
+                               .netdev = label_of(seen, "netdev"),
+                               .network = label_of(seen, "network"),
+                               .kind = label_of(seen, "kind"),
+                               .name = label_of(seen, "switch"),
+                               .id = label_of(seen, "switch_id"),
+                               .far_port = label_of(seen, "switch_port")};
   }
   for (const Observation& seen : all) {
     if (!seen.name.starts_with("fabric_neighbor_")) continue;

@@ -22,8 +22,9 @@ inline constexpr Metric kPeakMetrics[] = {
     gauge("fabric_peak_receive_bytes_per_second", {"device", "port"}, "RDMA bytes received."),
     gauge("fabric_peak_cnps_per_second", {"device", "port"},
           "Congestion notifications sent and handled."),
-    gauge("fabric_peak_losses_per_second", {"device", "port"},
-          "Signs of a lost packet: out of sequence, sequence NAKs, ACK timeouts and out of buffer."),
+    gauge(
+        "fabric_peak_losses_per_second", {"device", "port"},
+        "Signs of a lost packet: out of sequence, sequence NAKs, ACK timeouts and out of buffer."),
     gauge("fabric_peak_errors_per_second", {"device", "port"},
           "Symbol, receive and ICRC errors of the RDMA port."),
     gauge("fabric_peak_crc_errors_per_second", {"device", "port", "netdev"},

@@ -75,8 +75,8 @@ std::vector<PortStatus> port_statuses(std::span<const Observation> all) {
   ByName<PortStatus> ports;
   for (const Observation& seen : all) {
     if (seen.name != "fabric_rdma_port_info") continue;
-    ports[key_of(seen)] = {label_of(seen, "device"), label_of(seen, "port"), label_of(seen, "netdev"),
-                             label_of(seen, "link_layer")};
+    ports[key_of(seen)] = {label_of(seen, "device"), label_of(seen, "port"),
+                           label_of(seen, "netdev"), label_of(seen, "link_layer")};
   }
   for (const Observation& seen : all) {
     if (const auto found = ports.find(key_of(seen)); found != ports.end())

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "diagnose/checks/watch.hpp"
 #include "diagnose/checks/verdict_json.hpp"
+#include "diagnose/checks/watch.hpp"
 #include "diagnose/recording.hpp"
 
 namespace fabricscope::serve {

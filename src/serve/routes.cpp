@@ -148,7 +148,10 @@ class Router : private httplib::Server {
                         Result<std::string> page) {
     if (page) return send(request, response, *std::move(page), "application/json");
     const Cause cause = page.error().cause;
-    say(response, cause == Cause::malformed ? 400 : cause == Cause::unsupported ? 404 : 503,
+    say(response,
+        cause == Cause::malformed     ? 400
+        : cause == Cause::unsupported ? 404
+                                      : 503,
         printable(page.error().message));
   }
 
@@ -172,8 +175,10 @@ class Router : private httplib::Server {
 
 }  // namespace
 
-Answer routes(const Registry& registry, const diagnose::Peaks& peaks, Telemetry& telemetry, const Clock& clock) {
-  return std::bind_front(&Router::answer, std::make_shared<Router>(registry, peaks, telemetry, clock));
+Answer routes(const Registry& registry, const diagnose::Peaks& peaks, Telemetry& telemetry,
+              const Clock& clock) {
+  return std::bind_front(&Router::answer,
+                         std::make_shared<Router>(registry, peaks, telemetry, clock));
 }
 
 }  // namespace fabricscope::serve

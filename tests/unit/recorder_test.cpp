@@ -269,7 +269,8 @@ TEST_CASE("a counter that is served from a cache has the rate of its readings") 
     CHECK(recorder.only(window).per_second() == 100);
     CHECK(recorder.only(window).peak_per_second == 100);
   }
-  CHECK(!recorder.only(10s).per_second());  // it was not read in that time, which is not a rate of 0
+  CHECK(
+      !recorder.only(10s).per_second());  // it was not read in that time, which is not a rate of 0
   CHECK(recorder.recording().series.at(0).points.size() == 4);
   CHECK(recorder.peak_series().at(
             R"(fabric_peak_transmit_bytes_per_second{device="mlx5_0",port="1"})") == 100);

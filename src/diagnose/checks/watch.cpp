@@ -85,7 +85,8 @@ class Checks final : public Collector {
   Result<void> collect(const Context& context, Batch& batch) override {
     const std::shared_ptr<const Snapshot> snapshot = registry_->snapshot();
     // The first pass may come before the first snapshot that lists the sources.
-    const bool is_ready = ++passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
+    const bool is_ready =
+        ++passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
     const bool is_due = latest_ ? context.clock.now() >= rested_at_ : is_ready;
     if (is_due) judge_anew(context, *snapshot);
 
@@ -145,7 +146,8 @@ Result<const Verdict*> latest_verdict(const Snapshot& snapshot) {
     return failure(Cause::unsupported, "checks are off; add `checks` to `collectors`");
   }
   if (source->reason) return Error{Cause::failed, source->about(source->reason->message)};
-  const auto judged = source->batch ? source->batch->records<Judged>() : std::vector<const Judged*>();
+  const auto judged =
+      source->batch ? source->batch->records<Judged>() : std::vector<const Judged*>();
   if (judged.empty()) return failure(Cause::missing, "no verdict yet: it takes two passes");
   return &judged.front()->verdict;
 }
