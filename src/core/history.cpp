@@ -149,7 +149,8 @@ void History::keep_within_bound() {
 void History::forget_expired() {
   const Instant horizon = clock_.now() - retention_;
   const std::lock_guard lock(mutex_);
-  for (auto next = tracks_.begin(); next != tracks_.end();) {
+  auto next = tracks_.begin();
+  while (next != tracks_.end()) {
     Track& track = next->second;
     // However long the interval is, a source that lives keeps the two passes that make a rate.
     const bool has_ended = track.newest.batch == nothing_;

@@ -17,7 +17,7 @@ struct Tracer {
     }
     if (series.number == curves.size()) {
       curves.push_back({std::string(series.metric.name), parse_labels(series.labels)});
-      runs.push_back({value, 0});
+      runs.emplace_back(value, 0);
     }
     auto& [run_value, run_length] = runs[series.number];
     run_length = std::exchange(run_value, value).number == value.number ? run_length + 1 : 1;

@@ -84,9 +84,9 @@ class Checks final : public Collector {
 
   Result<void> collect(const Context& context, Batch& batch) override {
     const std::shared_ptr<const Snapshot> snapshot = registry_->snapshot();
+    ++passes_;
     // The first pass may come before the first snapshot that lists the sources.
-    const bool is_ready =
-        ++passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
+    const bool is_ready = passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
     const bool is_due = latest_ ? context.clock.now() >= rested_at_ : is_ready;
     if (is_due) judge_anew(context, *snapshot);
 
