@@ -155,6 +155,7 @@ void Advertisement::add_extension(uint32_t organisation, uint8_t subtype, Bytes 
   if (body.size() < 2) return;
   const uint16_t number = number_at(body, 0);
   if (organisation == kIeee8021 && subtype == 1 && number != 0) vlan = number;
+  if (organisation == kIeee8021 && subtype == 3 && number != 0) named_vlans.insert(number);
   if (organisation == kIeee8021 && subtype == 11) pfc_priorities = body[1];
   if (organisation == kIeee8023 && subtype == 4 && number != 0) max_frame_bytes = number;
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -53,6 +54,7 @@ struct Advertisement {
   std::string management_address;        // the first that is IPv4 or IPv6
   std::optional<uint16_t> capabilities;  // those that are enabled
   std::optional<uint16_t> vlan;          // of untagged frames
+  std::set<uint16_t> named_vlans;        // a switch need not name all that the port has
   std::optional<uint16_t> max_frame_bytes;
   std::optional<uint8_t> pfc_priorities;  // a bit for each that is lossless
   bool can_be_station = false;            // it has that capability, enabled or not

@@ -137,6 +137,9 @@ Advertisement advertisement_of(Element interface) {
   said.max_frame_bytes = port["mfs"].number();
   for (const Element vlan : interface.all("vlan")) {
     if (vlan.is("pvid")) said.vlan = vlan.number("vlan-id");
+    // lldpd lists the port's own VLAN even if the neighbour did not name it, but then nameless.
+    const auto id = vlan.number("vlan-id");
+    if (id && !vlan.text().empty()) said.named_vlans.insert(*id);
   }
   for (const Element tlv : interface["unknown-tlvs"].all("unknown-tlv")) {
     uint32_t organisation = 0;

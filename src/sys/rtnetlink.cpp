@@ -40,6 +40,35 @@ Result<Rtnetlink> Rtnetlink::open() {
   return opened;
 }
 
+Result<void> Rtnetlink::dump(uint16_t type, size_t header_size, size_t most,
+                             const std::function<void(netlink::Payload)>& each) {
+  Rtnetlink own = TRY(open());
+  std::vector<uint8_t> header(header_size);
+  TRY(check(nl_send_simple(own.socket_.get(), type, NLM_F_DUMP, header.data(), header.size())));
+  for (size_t entries = 0; entries <= most;) {
+    sockaddr_nl sender{};
+    uint8_t* bytes = nullptr;
+    int left = nl_recv(own.socket_.get(), &sender, &bytes, nullptr);
+    own.reply_.reset(bytes);
+    TRY(check(left));
+    if (left == 0) return system_failure(EBADMSG);
+    for (auto* message = reinterpret_cast<nlmsghdr*>(bytes); nlmsg_ok(message, left) != 0;
+         message = nlmsg_next(message, &left), ++entries) {
+      const netlink::Payload payload(static_cast<uint8_t*>(nlmsg_data(message)),
+                                     nlmsg_datalen(message));
+      if ((message->nlmsg_flags & NLM_F_DUMP_INTR) != 0) {
+        return failure(Cause::failed, "the list changed while it was read");
+      }
+      if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR) {
+        const int code = -netlink::load<int>(payload).value_or(0);
+        return code > 0 ? system_failure(code) : Result<void>();
+      }
+      if (payload.size() >= header_size) each(payload);
+    }
+  }
+  return failure(Cause::limit, "there are more than {}", most);
+}
+
 // libnl-route's own request asks for every virtual function's settings too, which on mlx5 is a
 // firmware command for each of them.
 Result<Rtnetlink::Link> Rtnetlink::link(uint32_t index) {

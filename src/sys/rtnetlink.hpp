@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,11 @@ class Rtnetlink {
   };
 
   static Result<Rtnetlink> open();
+
+  // Each entry of a table, of every family, from its header on. Cause::limit after `most` of them.
+  // It has a socket of its own, since closing that is the only way to end a dump early.
+  static Result<void> dump(uint16_t type, size_t header_size, size_t most,
+                           const std::function<void(netlink::Payload)>& each);
 
   Result<Link> link(uint32_t index);
   // The DCB_ATTR_IEEE_* of a netdev.

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "collectors/link/drivers.hpp"
+#include "collectors/link/ip.hpp"
 #include "collectors/link/metrics.hpp"
 #include "collectors/link/port_cache.hpp"
 #include "collectors/lock_budget.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
 #include "collectors/netdevs_to_ask.hpp"
+#include "collectors/paced.hpp"
 
 namespace fabricscope::link {
 namespace {
@@ -15,7 +17,8 @@ namespace {
 class LinkType final : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
-    follow(TRY(netdevs_to_ask(context, batch)));
+    const std::vector<Netdev> netdevs = TRY(netdevs_to_ask(context, batch));
+    follow(netdevs);
     if (!drivers_) drivers_ = TRY(Drivers::open());
 
     const Settings& settings = context.settings;
@@ -28,6 +31,7 @@ class LinkType final : public Collector {
     });
 
     for (Link& link : links_) link.cache.publish(link.netdev, pace, batch);
+    publish_ip(context, netdevs, batch);
     publish_costs(batch);
     return {};
   }
@@ -40,12 +44,13 @@ class LinkType final : public Collector {
   };
 
   // A netdev that was renamed, or made anew by its driver, starts afresh.
-  void follow(std::vector<Netdev> netdevs) {
+  void follow(const std::vector<Netdev>& netdevs) {
     if (std::ranges::equal(netdevs, links_, {}, {}, &Link::netdev)) return;
+    ip_ = {};
     std::vector<Link> links;
-    for (Netdev& netdev : netdevs) {
+    for (const Netdev& netdev : netdevs) {
       const auto known = std::ranges::find(links_, netdev, &Link::netdev);
-      links.push_back(known != links_.end() ? std::move(*known) : Link{std::move(netdev)});
+      links.push_back(known != links_.end() ? std::move(*known) : Link{netdev});
     }
     links_ = std::move(links);
   }
@@ -60,6 +65,14 @@ class LinkType final : public Collector {
     });
   }
 
+  // Outside the budget, since no driver is asked.
+  void publish_ip(const Context& context, const std::vector<Netdev>& netdevs, Batch& batch) {
+    const auto& ports = ip_.get(context.clock.now(), context.settings.get(kSettingsInterval),
+                                [&] { return read_ip(context.inventory, netdevs); });
+    if (!ports) return batch.report(ports.error());
+    for (const PortIp& port : *ports) publish(port, batch);
+  }
+
   void publish_costs(Batch& batch) const {
     for (const auto& [request, count] : drivers_->requests()) {
       batch.add(metric("fabric_link_requests_total"), {request}, count);
@@ -69,6 +82,7 @@ class LinkType final : public Collector {
   }
 
   std::vector<Link> links_;
+  Paced<std::vector<PortIp>> ip_;
   std::optional<Drivers> drivers_;
   LockBudget budget_{kLockBudget};
 };

@@ -7,6 +7,7 @@
 
 #include "collectors/neighbors/settings.hpp"
 #include "collectors/pci/path.hpp"
+#include "collectors/pci/platform.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
 
@@ -138,15 +139,6 @@ void apply_host_defaults(Undecided& rest, const Settings& settings,
   }
 }
 
-// By PCI class: a 3D controller, another display controller, a processing accelerator. A VGA
-// controller is the management processor's, unless NVIDIA or AMD made it.
-bool is_gpu(const sys::Directory& function) {
-  const std::string kind = function.text("class").value_or("").substr(0, 6);
-  if (kind != "0x0300") return kind == "0x0302" || kind == "0x0380" || kind == "0x1200";
-  const std::string vendor = function.text("vendor").value_or("");
-  return vendor == "0x10de" || vendor == "0x1002";
-}
-
 Address address_in(const sockaddr* any) {
   const auto of = [](const auto& raw) {
     return Address::of({reinterpret_cast<const uint8_t*>(&raw), sizeof raw});
@@ -223,14 +215,7 @@ std::vector<Membership> classify(const Machine& machine, const Settings& setting
 
 std::set<std::string> gpu_root_ports(const std::string& sysfs) {
   std::set<std::string> roots;
-  const std::string path = sysfs + "/bus/pci/devices";
-  const auto bus = sys::Directory::open(path);
-  if (!bus) return roots;
-  for (const auto& entry : bus->list().value_or({})) {
-    const auto function = bus->folder(entry.name);
-    if (!function || !is_gpu(*function)) continue;
-    roots.insert(root_port_of(sys::resolve(path + "/" + entry.name).value_or("")));
-  }
+  for (const std::string& gpu : pci::gpu_folders(sysfs)) roots.insert(root_port_of(gpu));
   roots.erase("");
   return roots;
 }

@@ -1,5 +1,7 @@
 #include "collectors/neighbors/samples.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "collectors/neighbors/metrics.hpp"
@@ -8,6 +10,9 @@
 
 namespace fabricscope::neighbors {
 namespace {
+
+// A longer list may be only as much as fitted in the frame.
+constexpr size_t kMaxNamedVlans = 16;
 
 struct Explanation {
   Silence silence;
@@ -96,6 +101,12 @@ void add_neighbor(Row row, Neighbor neighbor, bool is_infiniband, Instant now, B
   const Batch::Labels cable = {row.netdev, row.device, row.number, row.name, said.port_name()};
   batch.add(metric("fabric_neighbor_age_seconds"), cable, row.age_seconds);
   batch.add(metric("fabric_neighbor_vlan_id"), cable, said.vlan);
+  if (!said.named_vlans.empty() && said.named_vlans.size() <= kMaxNamedVlans) {
+    batch.add(metric("fabric_neighbor_vlans_info"),
+              {row.netdev, row.device, row.number, row.name, said.port_name(),
+               fmt::to_string(fmt::join(said.named_vlans, ","))},
+              1);
+  }
   batch.add(metric("fabric_neighbor_mtu_bytes"), cable, said.max_frame_bytes);
   for (int priority = 0; said.pfc_priorities && priority < 8; ++priority) {
     batch.add(

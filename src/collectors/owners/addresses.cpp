@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collectors/gids.hpp"
 #include "collectors/owners/metrics.hpp"
 #include "fabricscope/text.hpp"
 
@@ -12,18 +13,7 @@ namespace {
 
 using packet::Address;
 
-// A table has up to 1,024 files, and the kernel fills the first that is free. So it is read to
-// this far past the last that has been seen in use.
-constexpr size_t kGidsAhead = 64;
 constexpr size_t kMaxTableBytes = 4 << 20;
-
-std::optional<Address> address_of_gid(std::string_view text) {
-  constexpr std::array<uint8_t, 12> kMapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
-  const auto gid = Address::parse(text);
-  if (!gid || gid->bytes == Address().bytes) return std::nullopt;
-  const packet::Bytes bytes = gid->bytes;
-  return std::ranges::equal(bytes.first(12), kMapped) ? Address::of(bytes.last(4)) : gid;
-}
 
 // Each of the namespace's own is a line "|-- 192.0.2.1" above one "/32 host LOCAL".
 void add_ipv4(std::string_view fib_trie, std::set<Address>& addresses) {
@@ -70,7 +60,7 @@ bool Namespaces::gives(uint32_t pid, const Address& address) {
   return found->second.contains(address);
 }
 
-// The kernel answers from its cache. InfiniBand's GIDs are no IP addresses.
+// InfiniBand's GIDs are no IP addresses.
 Addresses::Claims Addresses::read_gids(const Device& device) {
   Claims found;
   const auto ports = sys::Directory::open(device.path + "/ports");
@@ -78,15 +68,10 @@ Addresses::Claims Addresses::read_gids(const Device& device) {
   for (const auto& entry : ports->list().value_or({})) {
     const auto port = ports->folder(entry.name);
     if (!port || port->text("link_layer").value_or("") != "Ethernet") continue;
-    for (size_t index = 0; index <= highest_index_ + kGidsAhead; ++index) {
-      const auto gid = port->text(fmt::format("gids/{}", index));
-      if (!gid && gid.error().code == ENOENT) break;
-      const auto address = address_of_gid(gid.value_or(""));
-      if (!address) continue;
-      const auto netdev = port->text(fmt::format("gid_attrs/ndevs/{}", index));
-      if (!netdev) continue;
-      found[{*address, *netdev}] = {"idle"};
-      highest_index_ = std::max(highest_index_, index);
+    for (const Gid& gid : fabricscope::read_gids(*port, highest_index_)) {
+      if (gid.netdev.empty()) continue;
+      found[{gid.address, gid.netdev}] = {"idle"};
+      highest_index_ = std::max(highest_index_, gid.index);
     }
   }
   return found;

@@ -5,6 +5,7 @@
 #include "collectors/functions.hpp"
 #include "collectors/pci/metrics.hpp"
 #include "collectors/pci/path.hpp"
+#include "collectors/pci/platform.hpp"
 #include "collectors/pci/sensors.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 constexpr std::string_view kSeverities[] = {"correctable", "nonfatal", "fatal"};
 constexpr Duration kThresholdInterval = 1h;
+constexpr Duration kAcsInterval = 1min;
+constexpr Duration kPlatformInterval = 1h;  // it looks at every PCI function
 
 void add_identity(const Device& device, const sys::Directory& function,
                   const std::vector<std::string>& folders, Batch& batch) {
@@ -117,7 +120,10 @@ class Reader {
     };
 
     add_identity(device, function, folders, batch);
-    if (const auto links = read_links(folders); check(links)) add_links(device, *links, batch);
+    if (const auto links = read_links(folders); check(links)) {
+      add_links(device, *links, batch);
+      add_platform(context, device, folders, batch);
+    }
     check(add_errors(device, function, batch));
     if (folders.size() > 1 && is_first_in_slot(device, folders[1], context.inventory)) {
       check(add_slot_errors(device, folders[1], batch));
@@ -127,6 +133,19 @@ class Reader {
   }
 
  private:
+  void add_platform(const Context& context, const Device& device,
+                    const std::vector<std::string>& folders, Batch& batch) {
+    const Instant now = context.clock.now();
+    for (const Acs& acs : *acs_.get(now, kAcsInterval, [&] { return read_acs(folders); })) {
+      batch.add(metric("fabric_pci_acs_info"), {device.name, acs.bridge, acs.state}, 1);
+    }
+    const Platform& platform = *platform_.get(
+        now, kPlatformInterval, [&] { return read_platform(context.inventory.sysfs, folders); });
+    batch.add(metric("fabric_pci_platform_info"),
+              {device.name, platform.machine, platform.iommu, platform.nearest_gpu}, 1);
+    batch.add(metric("fabric_pci_platform_numa_nodes"), {device.name}, platform.numa_nodes);
+  }
+
   void add_temperatures(const Context& context, const Device& device,
                         const sys::Directory& function, Batch& batch) {
     const Instant now = context.clock.now();
@@ -151,6 +170,8 @@ class Reader {
   }
 
   std::vector<Sensor> sensors_;
+  Paced<std::vector<Acs>> acs_;
+  Paced<Platform> platform_;
 };
 
 constexpr const Option* kOptions[] = {&kTemperatureInterval};

@@ -70,6 +70,9 @@ Result<void> DeviceReader::read(Reading& reading) {
       return failure(Cause::missing, "changed while it was read");
   }
   settle(reading.now - read_at_);
+  if (!device_.is_virtual() && !device_.tenant) {
+    for (PortReader& port : ports_) port.read_addressing(folder);
+  }
   return {};
 }
 

@@ -47,6 +47,7 @@ void PortReader::read(Attribute<T>& attribute, const sys::Directory& device, std
 
 void PortReader::survey(const sys::Directory& device, Port port, Reading& reading) {
   port_ = std::move(port);
+  addressing_.reset();
   read(link_layer_, device, "link_layer", as_text, reading);
   counters_.survey(device, reading.choice);
 }
@@ -59,9 +60,14 @@ void PortReader::read_state(const sys::Directory& device, Reading& reading) {
     physical_state_.backoff.succeeded();
     rate_.backoff.succeeded();
     for (CounterFile& file : counters_.files()) file.retry_now();
+    addressing_.reset();
   }
   read(physical_state_, device, "phys_state", parse_state, reading);
   read(rate_, device, "rate", parse_rate, reading);
+}
+
+void PortReader::read_addressing(const sys::Directory& device) {
+  if (!addressing_) addressing_.emplace(device, port_, link_layer_.value.value_or(""));
 }
 
 void PortReader::emit(const std::string& device, const Choice& choice, Batch& batch) const {
@@ -75,6 +81,7 @@ void PortReader::emit(const std::string& device, const Choice& choice, Batch& ba
   batch.add(metric("fabric_rdma_port_physical_state"), labels, physical_state_.value);
   batch.add(metric("fabric_rdma_port_speed_bytes_per_second"), labels, speed);
   if (rate_.value) batch.add(metric("fabric_rdma_port_width_lanes"), labels, rate_.value->lanes);
+  if (addressing_) addressing_->emit(device, port_.number, batch);
   if (choice.node_exporter) {
     batch.add(node_exporter::metric("node_infiniband_state_id"), labels, state_.value);
     batch.add(node_exporter::metric("node_infiniband_physical_state_id"), labels,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "collectors/rdma/addressing.hpp"
 #include "collectors/rdma/counter_set.hpp"
 #include "inventory/ports.hpp"
 
@@ -35,6 +36,8 @@ class PortReader {
 
   void survey(const sys::Directory& device, Port port, Reading& reading);
   void read_state(const sys::Directory& device, Reading& reading);
+  // Reads anew after a survey, and when the state has changed.
+  void read_addressing(const sys::Directory& device);
   void emit(const std::string& device, const Choice& choice, Batch& batch) const;
 
  private:
@@ -47,6 +50,7 @@ class PortReader {
   Attribute<uint64_t> state_;
   Attribute<uint64_t> physical_state_;
   Attribute<Rate> rate_;
+  std::optional<Addressing> addressing_;
   CounterSet counters_;
 };
 
