@@ -78,6 +78,8 @@ label:
   preset: fabricscope
   # Other keys, by level: {leaf: example.com/rack}. An empty one leaves that level out.
   keys: {}
+  # Also keep the Node's condition FabricUnhealthy, from the daemon's checks.
+  condition: false
   dryRun: false
   # Confine each sidecar to its own Node and its own keys. Without it, each can change every Node.
   admissionPolicy: true

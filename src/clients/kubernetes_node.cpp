@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 
 namespace fabricscope::kubernetes {
 namespace {
@@ -25,7 +26,8 @@ constexpr Remedy kRemedies[] = {
     {0, 2s, false, ""},  // no answer, or none that could be read
     {401, 2s, false, "the token has expired or is not this cluster's; it is read anew each time"},
     {403, 20s, false,
-     "the service account needs `get` and `patch` on nodes, and admission policies must allow it"},
+     "the service account needs `get` and `patch` on nodes, for a condition also `patch` on "
+     "nodes/status, and admission policies must allow it"},
     {404, 10s, false, "the Node has not registered yet, or --node-name is not its name"},
     {409, 200ms, true, "someone changed the Node meanwhile"},
     {422, 20s, false, "an admission policy must allow this Node and these keys"},
@@ -49,6 +51,31 @@ Result<Node> parse_node(const std::string& reply) {
   } catch (const Json::exception&) {
     return failure(Cause::failed, "the reply is not a Node");
   }
+}
+
+// Most of a Node is its images and its managed fields, of which no tree is made.
+Result<std::optional<Condition>> parse_condition(const std::string& reply, std::string_view type) {
+  const auto is_needed = [](int depth, Json::parse_event_t event, const Json& key) {
+    return event != Json::parse_event_t::key || depth > 2 || key == "status" || key == "conditions";
+  };
+  try {
+    const Json node = Json::parse(reply, is_needed);
+    for (const Json& entry : node.at("status").value("conditions", Json::array())) {
+      if (entry.at("type") != std::string(type)) continue;
+      return std::optional(
+          Condition{entry.at("status"), entry.value("reason", ""), entry.value("message", "")});
+    }
+    return std::optional<Condition>();
+  } catch (const Json::exception&) {
+    return failure(Cause::failed, "the reply is not a Node");
+  }
+}
+
+std::string timestamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 void put(const NodePatch::Changes& changes, const char* kind, Json& metadata) {
@@ -125,6 +152,39 @@ Result<Node> NodeClient::patch(const Node& seen, const NodePatch& changes) {
                  name_);
 }
 
+Result<std::optional<Condition>> NodeClient::read_condition(std::string_view type) {
+  const Result<std::string> reply = client_.fetch(
+      {.path = "/api/v1/nodes/" + escape(name_) + "?resourceVersion=0", .max_bytes = kMaxNodeBytes});
+  auto condition = reply ? parse_condition(*reply, type) : reply.error();
+  if (condition) return condition;
+  return explain(condition.error(), "reading the condition of");
+}
+
+Result<void> NodeClient::set_condition(std::string_view type, const Condition& condition,
+                                       bool is_transition) {
+  Json entry = {{"type", std::string(type)},
+                {"status", condition.status},
+                {"reason", condition.reason},
+                {"message", condition.message},
+                {"lastHeartbeatTime", timestamp()}};
+  if (is_transition) entry["lastTransitionTime"] = entry["lastHeartbeatTime"];
+  return patch_condition(entry.dump());
+}
+
+Result<void> NodeClient::remove_condition(std::string_view type) {
+  return patch_condition(Json{{"type", std::string(type)}, {"$patch", "delete"}}.dump());
+}
+
+// A strategic merge matches conditions by their type. A plain one would replace the whole list.
+Result<void> NodeClient::patch_condition(const std::string& entry) {
+  TRY(send({.path = "/status?fieldManager=fabricscope",
+            .method = "PATCH",
+            .content_type = "application/strategic-merge-patch+json",
+            .body = R"({"status":{"conditions":[)" + entry + "]}}"},
+           "patching the condition of"));
+  return {};
+}
+
 // Without its status, which lists every image on it, a Node is a fraction of the size.
 Result<Node> NodeClient::send(Request request, std::string_view doing) {
   request.path.insert(0, "/api/v1/nodes/" + escape(name_));
@@ -133,10 +193,14 @@ Result<Node> NodeClient::send(Request request, std::string_view doing) {
   const Result<std::string> reply = client_.fetch(request);
   Result<Node> node = reply ? parse_node(*reply) : reply.error();
   if (node) return node;
-  const std::string_view cure = node.error().code == ECONNREFUSED
+  return explain(node.error(), doing);
+}
+
+Error NodeClient::explain(const Error& error, std::string_view doing) const {
+  const std::string_view cure = error.code == ECONNREFUSED
                                     ? "the API server is down, or out of this node's reach"
                                     : remedy_for(last_refusal()).cure;
-  return failure(Cause::failed, "{} Node {}: {}{}{}", doing, name_, node.error().message,
+  return failure(Cause::failed, "{} Node {}: {}{}{}", doing, name_, error.message,
                  cure.empty() ? "" : "; ", cure);
 }
 

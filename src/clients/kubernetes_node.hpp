@@ -1,4 +1,4 @@
-// One Node's labels and annotations: reading them, changing some, and when to try again.
+// One Node's labels, annotations and conditions: reading them, changing some, and when to try again.
 #pragma once
 
 #include <map>
@@ -37,6 +37,14 @@ struct NodePatch {
   NodePatch missing_from(const Node& node) const;
 };
 
+struct Condition {
+  std::string status;  // True, False or Unknown
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Condition&) const = default;
+};
+
 // Its errors end with the cure.
 class NodeClient {
  public:
@@ -50,10 +58,18 @@ class NodeClient {
   // Refused with 409 unless the Node is still as `seen`. Returns it as it has become.
   Result<Node> patch(const Node& seen, const NodePatch& changes);
 
+  // From the server's cache.
+  Result<std::optional<Condition>> read_condition(std::string_view type);
+  // These leave the other conditions alone, whatever became of them meanwhile.
+  Result<void> set_condition(std::string_view type, const Condition& condition, bool is_transition);
+  Result<void> remove_condition(std::string_view type);
+
   const Refusal& last_refusal() const { return client_.last_refusal(); }
 
  private:
   Result<Node> send(Request request, std::string_view doing);
+  Result<void> patch_condition(const std::string& entry);
+  Error explain(const Error& error, std::string_view doing) const;
 
   Client client_;
   const std::string name_;

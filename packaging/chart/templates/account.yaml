@@ -15,6 +15,9 @@ metadata:
 rules:
   {{- if .Values.label.enabled }}
   - {apiGroups: [""], resources: [nodes], verbs: [get{{ if not .Values.label.dryRun }}, patch{{ end }}]}
+  {{- if and .Values.label.condition (not .Values.label.dryRun) }}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  {{- end }}
   {{- end }}
   {{- if $workloads }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}

@@ -93,6 +93,9 @@ spec:
             {{- range $level, $key := $label.keys }}
             - --key={{ $level }}={{ $key }}
             {{- end }}
+            {{- if $label.condition }}
+            - --condition
+            {{- end }}
             {{- if $label.dryRun }}
             - --dry-run
             {{- end }}

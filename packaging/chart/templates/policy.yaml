@@ -4,7 +4,7 @@
   "labels" (include "fabricscope.labelKeys" .)
   "annotations" (list "fabricscope.io/leaf-switches" "fabricscope.io/storage-leaf-switches" | toJson) -}}
 # RBAC can only grant `patch` on the whole of every Node. This takes back all but the sidecar's keys
-# on its own.
+# and its condition on its own.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -13,7 +13,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
   matchConditions:
     - name: sidecar
       expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}"
@@ -29,6 +29,12 @@ spec:
           object.metadata.?{{ $kind }}[?key] != oldObject.metadata.?{{ $kind }}[?key] &&
           !(key in {{ $keys }}))
     {{- end }}
+    # The other fields of the status that were added, changed or removed.
+    - name: status
+      expression: >-
+        (dyn(object).?status.orValue({}).map(key, key) +
+         dyn(oldObject).?status.orValue({}).map(key, key)).filter(key,
+          key != "conditions" && dyn(object).?status[?key] != dyn(oldObject).?status[?key])
   validations:
     - expression: variables.node != ""
       message: the token is not bound to a Pod on a Node
@@ -41,7 +47,15 @@ spec:
       messageExpression: 'string(variables.{{ $kind }}[0]) + " is not one of the sidecar''s {{ $kind }}"'
       reason: Forbidden
     {{- end }}
-    # The status has its own endpoint. The other metadata is immutable, or the server's bookkeeping.
+    - expression: size(variables.status) == 0
+      messageExpression: '"the sidecar may not change status." + string(variables.status[0])'
+      reason: Forbidden
+    - expression: >-
+        object.?status.?conditions.orValue([]).filter(each, each.type != "FabricUnhealthy") ==
+        oldObject.?status.?conditions.orValue([]).filter(each, each.type != "FabricUnhealthy")
+      message: the sidecar may change no condition but FabricUnhealthy
+      reason: Forbidden
+    # The other metadata is immutable, or the server's bookkeeping.
     {{- range list "spec" "metadata.?finalizers" "metadata.?ownerReferences" "metadata.?generateName" }}
     - expression: object.?{{ . }} == oldObject.?{{ . }}
       message: the sidecar may not change {{ replace "?" "" . }}

@@ -9,6 +9,7 @@
 #include "sys/log.hpp"
 #include "sys/process.hpp"
 #include "sys/program_pages.hpp"
+#include "topology/label/condition.hpp"
 #include "topology/label/verdict.hpp"
 
 namespace fabricscope::topology::label {
@@ -23,11 +24,6 @@ constexpr int kTriesOfACommand = 5;
 
 Instant now() {
   return std::chrono::steady_clock::now();
-}
-
-double chance() {
-  std::random_device random;
-  return std::uniform_real_distribution()(random);
 }
 
 // Those that have a key.
@@ -252,9 +248,20 @@ Result<void> change_now(const Options& options,
 
 }  // namespace
 
+double chance() {
+  std::random_device random;
+  return std::uniform_real_distribution()(random);
+}
+
 void keep_labelled(const Options& options) {
   Sidecar sidecar(options);
-  for (Instant next = now();; next = sidecar.turn()) {
+  ConditionKeeper condition(options);
+  const auto turn = [&] {
+    const Instant next = sidecar.turn();
+    if (options.condition) condition.turn();
+    return next;
+  };
+  for (Instant next = now();; next = turn()) {
     // Most of what is resident is code that ran once, or that TLS needs every few minutes.
     sys::release_program_pages();
     std::this_thread::sleep_until(next);
@@ -262,6 +269,7 @@ void keep_labelled(const Options& options) {
 }
 
 Result<void> label_once(const Options& options) {
+  if (options.condition) TRY(ConditionKeeper(options).write_once());
   const Evidence evidence = TRY(Witness(options.node, options.map_path, options.daemon).look());
   sys::log(Severity::info, source_of(evidence, options));
   std::vector<std::string> doubts;
@@ -285,6 +293,7 @@ Result<void> label_once(const Options& options) {
 }
 
 Result<void> remove_labels(const Options& options) {
+  if (options.condition) TRY(ConditionKeeper(options).remove());
   NodePatch wanted;
   for (const Subject& subject : subjects_of(options)) wanted.add(removal(subject));
   return change_now(options, [&](const Node&) { return wanted; });

@@ -21,7 +21,12 @@ struct Options {
   Duration settle = 30s;                       // how long a change must last
   Duration resync = 5min;  // the longest time between reads of the Node, and between tries
   bool dry_run = false;
+  bool condition = false;    // it also keeps the Node's condition
+  Duration recovery = 5min;  // how long a fault must have been gone
 };
+
+// From 0 to 1.
+double chance();
 
 // Outlasts every failure. It has nothing to save, so the process may end at any moment.
 [[noreturn]] void keep_labelled(const Options& options);
