@@ -153,8 +153,9 @@ Result<Node> NodeClient::patch(const Node& seen, const NodePatch& changes) {
 }
 
 Result<std::optional<Condition>> NodeClient::read_condition(std::string_view type) {
-  const Result<std::string> reply = client_.fetch(
-      {.path = "/api/v1/nodes/" + escape(name_) + "?resourceVersion=0", .max_bytes = kMaxNodeBytes});
+  const Result<std::string> reply =
+      client_.fetch({.path = "/api/v1/nodes/" + escape(name_) + "?resourceVersion=0",
+                     .max_bytes = kMaxNodeBytes});
   auto condition = reply ? parse_condition(*reply, type) : reply.error();
   if (condition) return condition;
   return explain(condition.error(), "reading the condition of");

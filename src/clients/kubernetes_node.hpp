@@ -1,4 +1,5 @@
-// One Node's labels, annotations and conditions: reading them, changing some, and when to try again.
+// One Node's labels, annotations and conditions: reading them, changing some, and when to try
+// again.
 #pragma once
 
 #include <map>

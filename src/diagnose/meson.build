@@ -2,10 +2,13 @@ diagnose_uses = [core, owners, formats, json]
 diagnose_library = static_library(
   'diagnose',
   'checks/adapter.cpp',
+  'checks/addresses.cpp',
+  'checks/bus.cpp',
   'checks/counters.cpp',
   'checks/judge.cpp',
   'checks/known_ports.cpp',
   'checks/link.cpp',
+  'checks/neighbor.cpp',
   'checks/optics.cpp',
   'checks/options.cpp',
   'checks/pause.cpp',

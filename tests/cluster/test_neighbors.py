@@ -100,6 +100,7 @@ def test_each_port_names_the_other_end_as_lldpcli_does(site, node, leaf, source)
     extension = "configure ports swp1 lldp custom-tlv add oui {} subtype {} oui-info {}".format
     leaf.start_lldpd(
         extension("00,80,c2", 1, "00,64"),
+        extension("00,80,c2", 3, "00,c8,03,72,65,64"),
         extension("00,80,c2", 11, "08,48"),
         extension("00,12,0f", 4, "24,00"),
         "configure ports swp2 lldp portidsubtype local etp2 description Ethernet4",  # as SONiC
@@ -124,6 +125,7 @@ def test_each_port_names_the_other_end_as_lldpcli_does(site, node, leaf, source)
         "rail2": ["host", "node2", "eth7"],
     }
     assert page.by("netdev", "fabric_neighbor_vlan_id") == {"rail0": 100}
+    assert page.by("vlans", "fabric_neighbor_vlans_info") == {"200": 1}
     assert page.by("netdev", "fabric_neighbor_mtu_bytes") == {"rail0": 9216}
     lossless = page.by("priority", "fabric_neighbor_pfc_enabled", switch_port="swp1")
     assert lossless == {str(priority): priority in (3, 6) for priority in range(8)}

@@ -1,5 +1,6 @@
 unit_tests = files(
   'batch_test.cpp',
+  'check_settings_test.cpp',
   'check_test.cpp',
   'config_test.cpp',
   'drops_test.cpp',

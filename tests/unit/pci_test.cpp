@@ -249,3 +249,21 @@ TEST_CASE_METHOD(Server, "a sensor that keeps failing is left alone for a while,
   CHECK(last.problems.empty());
   CHECK(value("temperature_celsius", R"(sensor="temp1")") == 62);
 }
+
+TEST_CASE("the nearest GPU is found by the PCI tree, and else by NUMA distance") {
+  const auto [folder, node, nearest] = GENERATE(table<std::string, std::string, std::string>({
+      {kUpstream + "/0000:17:01.0/0000:19:00.0", "1", "switch"},
+      {"devices/pci0000:40/0000:40:01.0/0000:41:00.0", "0", "socket"},
+      {"devices/pci0000:80/0000:80:01.0/0000:81:00.0", "2", "remote"},
+  }));
+  Server server;
+  server.tree.write(folder, {{"class", "0x030200"}, {"numa_node", node}});
+  server.tree.link("bus/pci/devices/gpu", folder);
+  server.tree.write("devices/system/node",
+                    {{"has_cpu", "0-2,4"}, {"node1/distance", "12 10 32 32 32"}});
+  server.tree.write(kAdapter, {{"iommu_group/type", "identity"}});
+  server.collect();
+  CHECK(server.has("platform_info",
+                   R"(machine="physical",iommu="passthrough",nearest_gpu=")" + nearest + '"'));
+  CHECK(server.value("platform_numa_nodes") == 4);
+}

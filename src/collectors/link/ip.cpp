@@ -12,8 +12,8 @@
 namespace fabricscope::link {
 namespace {
 
-constexpr size_t kMaxVlans = 16;    // of a port
-constexpr size_t kMaxListed = 8;    // addresses of a port, and gateways
+constexpr size_t kMaxVlans = 16;  // of a port
+constexpr size_t kMaxListed = 8;  // addresses of a port, and gateways
 constexpr std::string_view kUpperPrefix = "upper_";
 
 struct Interface : sys::Interface {
@@ -42,7 +42,8 @@ std::vector<Interface> interfaces_of(const std::string& path, const std::string&
   for (const auto& entry : folder->list().value_or({})) {
     if (!entry.name.starts_with(kUpperPrefix) || found.size() > kMaxVlans) continue;
     // Asking rtnetlink about a bond would ask each member's driver for its statistics.
-    if (folder->text(entry.name + "/uevent").value_or("").find("DEVTYPE=vlan") == name.npos) continue;
+    if (folder->text(entry.name + "/uevent").value_or("").find("DEVTYPE=vlan") == name.npos)
+      continue;
     const auto index = static_cast<uint32_t>(folder->count(entry.name + "/ifindex").value_or(0));
     const auto link = rtnetlink.link(index);
     if (!link) continue;

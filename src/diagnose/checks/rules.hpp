@@ -30,5 +30,8 @@ Rules optics_rules;
 Rules counter_rules;
 Rules pause_rules;
 Rules sibling_rules;
+Rules neighbor_rules;
+Rules address_rules;
+Rules bus_rules;
 
 }  // namespace fabricscope::diagnose

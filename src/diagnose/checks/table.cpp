@@ -27,11 +27,24 @@ constexpr Check kChecks[] = {
     {"link_flap", "link", node, "link_width pre_fec_ber"},
     {"link_width", "link", node, "link_speed"},
     {"link_speed", "link", node, "odd_speed"},
+    {"fec_mode", "settings", node, "crc_errors"},
     {"pre_fec_ber", "link", node, "uncorrectable_blocks"},
     {"uncorrectable_blocks", "link", node, "crc_errors"},
     {"crc_errors", "link", node, "symbol_errors"},
     {"symbol_errors", "link", node, "link_errors"},
     {"link_errors", "link", node, "odd_error_rate icrc_errors"},
+
+    {"pcie_link", "settings", node, "pause_sent"},
+    {"mtu_mismatch", "settings", node, "odd_mtu"},
+    {"vlan_mismatch", "settings", node, "gateway"},
+    {"pfc_mismatch", "settings", node, "discards"},
+    {"missing_gid", "settings", node, "gid_index missing_route"},
+    {"gid_index", "settings", node},
+    {"missing_route", "settings", node, "retransmits"},
+    {"gateway", "settings", fabric, "retransmits"},
+    {"subnet_manager", "settings", fabric},
+    {"acs", "settings", node},
+    {"numa", "settings", node},
 
     {"odd_speed", "odd_one_out", node, "pause_sent pause_received"},
     {"odd_mtu", "odd_one_out", node, "kernel_drops"},
@@ -56,13 +69,16 @@ constexpr Check kChecks[] = {
 };
 
 constexpr Rules* kRules[] = {
-    source_rules,   //
-    adapter_rules,  //
-    link_rules,     //
-    optics_rules,   //
-    counter_rules,  //
-    pause_rules,    //
-    sibling_rules,  //
+    source_rules,    //
+    adapter_rules,   //
+    link_rules,      //
+    optics_rules,    //
+    counter_rules,   //
+    pause_rules,     //
+    sibling_rules,   //
+    neighbor_rules,  //
+    address_rules,   //
+    bus_rules,       //
 };
 
 constexpr size_t kCount = std::size(kChecks);

@@ -56,10 +56,9 @@ Result<void> ConditionKeeper::write(const Condition& condition) {
     TRY(sys::write_to_stdout(fmt::format("{}={}\n", kConditionType, condition.status)));
   }
   if (written_ != condition) {
-    sys::log(sys::Severity::info,
-             fmt::format("Node {}: {} {}={}: {}", options_.node,
-                         options_.dry_run ? "would write" : "wrote", kConditionType,
-                         condition.status, condition.message));
+    sys::log(sys::Severity::info, fmt::format("Node {}: {} {}={}: {}", options_.node,
+                                              options_.dry_run ? "would write" : "wrote",
+                                              kConditionType, condition.status, condition.message));
   }
   written_ = condition;
   return {};

@@ -25,7 +25,8 @@ std::string text_at(const Json& object, const char* key) {
 std::string name_of(const Json& finding) {
   std::string name = text_at(finding, "check");
   const auto add = [&](const char* before, const char* key, const char* after = "") {
-    if (const std::string text = text_at(finding, key); !text.empty()) name += before + text + after;
+    if (const std::string text = text_at(finding, key); !text.empty())
+      name += before + text + after;
   };
   add(" on ", "device");
   add("/", "port");
@@ -57,7 +58,8 @@ Condition condition_of(const std::string& verdict) {
   if (!faults.empty()) return {"True", "CriticalFault", list(faults)};
   if (!doubts.empty()) return {"Unknown", "CouldNotTell", list(doubts)};
   if (parsed.at("status") == "unknown") return {"Unknown", "CouldNotTell", "nothing was judged"};
-  return {"False", "NoCriticalFault", "the node's adapters, cables and settings have no critical fault"};
+  return {"False", "NoCriticalFault",
+          "the node's adapters, cables and settings have no critical fault"};
 }
 
 }  // namespace
@@ -84,7 +86,8 @@ std::optional<Condition> HealthWatch::due(const std::optional<Condition>& writte
   // An earlier sidecar saw that fault, and nobody knows until when.
   if (status == "True" && !last_fault_) last_fault_ = now;
   if (written == said_) return std::nullopt;
-  if (now - (said_.status == status ? message_since_ : status_since_) < settle_) return std::nullopt;
+  if (now - (said_.status == status ? message_since_ : status_since_) < settle_)
+    return std::nullopt;
   const bool recovers = said_.status == "False" && written && status != "False";
   if (recovers && last_fault_ && now - *last_fault_ < recovery_) return std::nullopt;
   return said_;
