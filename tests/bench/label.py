@@ -38,13 +38,18 @@ def cpu_seconds(pid: int) -> float:
 
 def measure(cluster: Cluster, flags: list[str], fabric_map: Path, hours: int) -> bool:
     """Print the rest of a row, and return whether it meets the targets."""
-    cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "gpu20"}})
+    # As many images as a kubelet lists.
+    images = [{"names": [f"example.com/{n}@sha256:{n:064}", f"example.com/{n}"]} for n in range(50)]
+    node = {"metadata": {"name": "gpu20"}, "status": {"images": images}}
+    cluster.call("POST", "/api/v1/nodes", node)
+    has_condition = "--condition" in flags
     # A file that was just written, as by an image's pull, is mapped in the largest pieces.
     program = Path(shutil.copy(BINARY, fabric_map.with_suffix(".program")))
     flags = ["--node-name=gpu20", f"--map={fabric_map}", *flags, *PACE]
     with Sidecar(*flags, program=program) as sidecar:
         pid = sidecar.process.pid
         sidecar.wait_for_log("scale-out: the labels are right")
+        sidecar.wait_for_log("FabricUnhealthy=False" if has_condition else "")
 
         def totals() -> list[float]:
             return [cpu_seconds(pid), *(cluster.requests("nodes", v) for v in ("GET", "PATCH"))]
@@ -59,7 +64,8 @@ def measure(cluster: Cluster, flags: list[str], fabric_map: Path, hours: int) ->
         assert reads > 0 and "warning" not in sidecar.log(), sidecar.log()
     cluster.call("DELETE", "/api/v1/nodes/gpu20")
     print(f" {writes:.0f} | {reads:.0f} | {cpu:.2f} | {own:.1f} | {peak:.2f} |")
-    return writes == 0 and peak < TARGET_MIB
+    heartbeats = 1 if has_condition else 0
+    return writes <= heartbeats and peak < TARGET_MIB
 
 
 def main() -> int:
@@ -69,25 +75,29 @@ def main() -> int:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         cluster = stack.enter_context(running_cluster(folder))
-        account = cluster.make_account("labeller", "get", "patch", resource="nodes")
+        account = cluster.make_account("labeller", "get", "patch", resource="nodes nodes/status")
 
         rails = stack.enter_context(Rails())
         others = one_pass("--sysfs", make_node(folder / "sys", 8, 16), "--collectors=rdma").text
         bulk = "".join(line for line in others.splitlines(True) if "fabric_rdma" in line)
         rails.page = bulk.encode() + page_of(" ".join(f"leaf{rail}" for rail in range(8)))
+        check = ["check", "--json", "--window=100ms", "--fail-on=critical"]
+        verdict = fabricscope(*check, "--sysfs", folder / "sys").stdout
+        rails.by_path["/api/v1/checks"] = verdict.encode()
         flags = [f"--kubernetes-server={cluster.url}", f"--kubernetes-credentials={account}"]
         flags += [f"--url={rails.url}"]
 
         print("| evidence | writes | reads | CPU s | own MiB | peak MiB |")
         print("|---|---|---|---|---|---|")
         is_met = True
-        for name, fabric_map in [
-            ("8 rails, no map", folder / "absent.map"),
-            ("a map of 32 nodes", make_map(folder / "small.map", 1, 1)),
-            ("a map of 16,384 nodes", make_map(folder / "large.map", 16, 32)),
+        for name, fabric_map, more in [
+            ("8 rails, no map", folder / "absent.map", []),
+            ("the same, with `--condition`", folder / "absent.map", ["--condition"]),
+            ("a map of 32 nodes", make_map(folder / "small.map", 1, 1), []),
+            ("a map of 16,384 nodes", make_map(folder / "large.map", 16, 32), []),
         ]:
             print(f"| {name} |", end="", flush=True)
-            is_met &= measure(cluster, flags, fabric_map, hours)
+            is_met &= measure(cluster, flags + more, fabric_map, hours)
     return 0 if is_met else 1
 
 

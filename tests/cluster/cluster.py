@@ -129,7 +129,7 @@ class Cluster:
         """A service account that may do these to a resource, as the folder that its Pod sees."""
         accounts = "/api/v1/namespaces/default/serviceaccounts"
         named = {"metadata": {"name": name}}
-        rule = {"apiGroups": [""], "resources": [resource], "verbs": verbs}
+        rule = {"apiGroups": [""], "resources": resource.split(), "verbs": verbs}
         binding = {
             "roleRef": {"kind": "ClusterRole", "name": name},
             "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": name}],

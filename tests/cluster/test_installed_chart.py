@@ -13,7 +13,9 @@ from chart import NAMESPACE, install, render
 from cluster import running_cluster
 from fabric import Canned, rail_fabric
 from harness import REPOSITORY, fabricscope
+from hooks import HOOKS, HookedNode
 from lab import wait_until
+from sidecar import QUICKLY, Sidecar
 
 MAP = REPOSITORY / "tests/system/topology/version-1.map"
 OWN, OTHER = "gpu1.example.net", "gpu3.example.net"
@@ -207,3 +209,69 @@ def test_the_policy_follows_the_keys_that_the_sidecar_is_given(cluster, sidecar,
     finally:
         install(cluster)
         wait_until(is_usual, "the usual policy", 120)
+
+
+@pytest.fixture(scope="module")
+def publisher(cluster, sidecar):
+    """The same account, in a release with label.condition."""
+    ready = {"type": "Ready", "status": "True", "reason": "KubeletReady"}
+    status = {"conditions": [ready], "capacity": {"cpu": "8"}}
+    cluster.call("PATCH", f"/api/v1/nodes/{OWN}/status", {"status": status})
+    install(cluster, label={"condition": True})
+    wait_until(lambda: not sidecar.refusal("PATCH", f"/api/v1/nodes/{OWN}/status", {}), "RBAC", 120)
+    return sidecar
+
+
+def conditions_of(cluster, node):
+    status = cluster.call("GET", f"/api/v1/nodes/{node}")["status"]
+    return {condition["type"]: condition for condition in status.get("conditions", [])}
+
+
+def test_the_condition_follows_a_real_daemon_and_leaves_the_others(
+    cluster, publisher, start_daemon, tmp_path
+):
+    def written(status):
+        def look():
+            condition = conditions_of(cluster, OWN).get("FabricUnhealthy", {})
+            return condition.get("status") == status and condition
+
+        return wait_until(look, status, 60)
+
+    before = conditions_of(cluster, OWN)
+    node = HookedNode(tmp_path)
+    daemon = start_daemon("--sysfs", node.sysfs, "--collectors=rdma,pci", "--interval=50ms")
+    flags = [f"--node-name={OWN}", f"--map={MAP}", f"--url={daemon.url}", *publisher.flags]
+    with Sidecar("--condition", *flags, *QUICKLY):
+        assert written("False")["lastTransitionTime"]
+        node.train_down()
+        assert written("True")["message"].startswith("pcie_link on mlx5_1;")
+        daemon.stop()
+        assert "cannot connect" in written("Unknown")["message"]
+    assert conditions_of(cluster, OWN)["Ready"] == before["Ready"]
+    publisher.label("--remove", condition=True)
+    assert conditions_of(cluster, OWN) == before
+
+
+@pytest.mark.parametrize(
+    "node, change, complaint",
+    [
+        (OTHER, {}, "may change no other Node"),
+        (OWN, {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, "no condition"),
+        (OWN, {"status": {"conditions": None}}, "no condition but FabricUnhealthy"),
+        (OWN, {"status": {"capacity": {"cpu": "9"}}}, "may not change status.capacity"),
+        (OWN, {"status": {"images": [{"names": ["a"]}]}}, "may not change status.images"),
+        (OWN, {"metadata": {"labels": {"team": "b"}}}, "team is not one of the sidecar's"),
+    ],
+)
+def test_it_may_change_nothing_else_through_the_status(publisher, node, change, complaint):
+    assert complaint in publisher.refusal("PATCH", f"/api/v1/nodes/{node}/status", change)
+
+
+def test_the_init_container_is_admitted_where_pods_are_restricted(cluster):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    cluster.call("POST", "/api/v1/namespaces", {"metadata": {"name": "jobs", "labels": labels}})
+    pod = yaml.safe_load((HOOKS / "init-container.yaml").read_text())
+    pod["spec"]["containers"][0]["securityContext"] = pod["spec"]["initContainers"][0][
+        "securityContext"
+    ]
+    assert cluster.call("POST", "/api/v1/namespaces/jobs/pods?fieldValidation=Strict", pod)["spec"]

@@ -67,6 +67,7 @@ class _Metrics(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         self.server.looks += 1
         page = self.server.next_pages.pop(0) if self.server.next_pages else self.server.page
+        page = self.server.by_path.get(self.path, page)
         with suppress(OSError):
             self.send_response(200 if page else 503)
             self.send_header("Content-Length", str(len(page)))
@@ -108,6 +109,7 @@ class Rails(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.page = b""
         self.next_pages: list[bytes] = []
+        self.by_path: dict[str, bytes] = {}
         self.looks = 0
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
