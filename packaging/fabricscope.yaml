@@ -230,7 +230,7 @@ spec:
           hostPath: {path: "/var/log/pods"}
 ---
 # RBAC can only grant `patch` on the whole of every Node. This takes back all but the sidecar's keys
-# on its own.
+# and its condition on its own.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -243,7 +243,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
   matchConditions:
     - name: sidecar
       expression: request.userInfo.username == "system:serviceaccount:fabricscope:fabricscope"
@@ -264,6 +264,12 @@ spec:
          oldObject.metadata.?labels.orValue({}).map(key, key)).filter(key,
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] &&
           !(key in ["fabricscope.io/core","fabricscope.io/leaf","fabricscope.io/spine","fabricscope.io/storage-leaf"]))
+    # The other fields of the status that were added, changed or removed.
+    - name: status
+      expression: >-
+        (dyn(object).?status.orValue({}).map(key, key) +
+         dyn(oldObject).?status.orValue({}).map(key, key)).filter(key,
+          key != "conditions" && dyn(object).?status[?key] != dyn(oldObject).?status[?key])
   validations:
     - expression: variables.node != ""
       message: the token is not bound to a Pod on a Node
@@ -277,7 +283,15 @@ spec:
     - expression: size(variables.labels) == 0
       messageExpression: 'string(variables.labels[0]) + " is not one of the sidecar''s labels"'
       reason: Forbidden
-    # The status has its own endpoint. The other metadata is immutable, or the server's bookkeeping.
+    - expression: size(variables.status) == 0
+      messageExpression: '"the sidecar may not change status." + string(variables.status[0])'
+      reason: Forbidden
+    - expression: >-
+        object.?status.?conditions.orValue([]).filter(each, each.type != "FabricUnhealthy") ==
+        oldObject.?status.?conditions.orValue([]).filter(each, each.type != "FabricUnhealthy")
+      message: the sidecar may change no condition but FabricUnhealthy
+      reason: Forbidden
+    # The other metadata is immutable, or the server's bookkeeping.
     - expression: object.?spec == oldObject.?spec
       message: the sidecar may not change spec
       reason: Forbidden
