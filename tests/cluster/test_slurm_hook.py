@@ -35,6 +35,8 @@ class Slurm:
         hook = self.node.bin / "fabricscope-slurm"
         text = CONFIG.format(folder=self.folder) + settings.format(hook=hook)
         (self.folder / "slurm.conf").write_text(text)
+        # It uses no cgroup here, but would look for their version.
+        (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         self.node.program("scontrol", f'exec {" ".join(self.prefix)} /usr/bin/scontrol "$@"')
         # With PIDs of their own, every step and hook ends with them.
         jail = "setpriv --pdeathsig KILL unshare --pid --mount-proc --kill-child".split()

@@ -14,7 +14,9 @@ ONLY = ["--collectors", "rdma,link"]
 
 
 def findings(lab, *flags):
-    done = lab.attempt(command("check", "--json", "--no-daemon", "--window=100ms", *flags))
+    # A lab_nic is faster than the veths beside it.
+    usual = "--json", "--no-daemon", "--window=100ms", "--set=checks.skip=odd_speed"
+    done = lab.attempt(command("check", *usual, *flags))
     return [(f["check"], f["severity"], f["device"]) for f in json.loads(done.stdout)["findings"]]
 
 
