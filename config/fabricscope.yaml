@@ -233,6 +233,8 @@ networks:
 checks:
   # The time that the daemon's own verdict is about. `check` has --window.
   #window: 1m
+  # The cabling sheet, in CSV or YAML, which a reload reads again. See docs/cabling-sheet.md.
+  #expect: ""
   # Checks or groups to leave out, everywhere or at one port: [cnp_rate, "odd_firmware@mlx5_8"].
   #skip: []
   # Ports that are retired or have no cable, by device, device/port, netdev or PCI address. Nothing

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/check_sheet.hpp"
 #include "cli/check_text.hpp"
 #include "cli/commands.hpp"
 #include "cli/gather.hpp"
@@ -7,6 +8,7 @@
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/checks/table.hpp"
 #include "diagnose/checks/verdict_json.hpp"
+#include "diagnose/sheet/load.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::cli {
@@ -39,6 +41,7 @@ constexpr Bar kBars[] = {
 
 struct CheckFlags {
   GatherFlags gather;
+  SheetFlags sheet;
   std::string fail_on{kBars[0].name};
   bool json = false;
   bool brief = false;
@@ -83,8 +86,9 @@ Result<void> list_checks() {
 }
 
 Result<Verdict> examine(const CheckFlags& flags) {
+  if (flags.sheet.is_of_fabric()) return check_fabric(flags.sheet, flags.gather);
   const Gathered gathered = TRY(gather(flags.gather));
-  diagnose::Expectations expected{gathered.settings};
+  auto expected = TRY(diagnose::expectations_of(gathered.settings, gathered.evidence.node));
   // A daemon keeps the memory up to date by itself.
   const auto learning = gathered.daemon.empty() ? diagnose::Learning::yes : diagnose::Learning::no;
   return diagnose::judge_and_remember(gathered.evidence, std::move(expected), learning);
@@ -94,6 +98,10 @@ Result<int> check(const CheckFlags& flags) {
   if (flags.json && flags.brief) return failure(Cause::malformed, "choose --json or --brief");
   if (flags.list) {
     TRY(list_checks());
+    return 0;
+  }
+  if (!flags.sheet.first_sheet.empty()) {
+    TRY(write_first_sheet(flags.sheet, flags.gather));
     return 0;
   }
   const Verdict verdict = TRY(examine(flags));
@@ -125,7 +133,8 @@ Command check_command() {
   };
   return {"check",
           "Is this node fit for a job? Exits 0 ok, 1 warning, 2 critical, 3 could not tell",
-          own + gather_flags(flags->gather), [flags] { return check(*flags); }, exit_code_of_error};
+          own + sheet_flags(flags->sheet, flags->gather.config) + gather_flags(flags->gather),
+          [flags] { return check(*flags); }, exit_code_of_error};
 }
 
 }  // namespace fabricscope::cli

@@ -68,7 +68,7 @@ std::string cable_text(const Finding& finding) {
 }
 
 std::string title_of(const Finding& finding) {
-  const std::string place = name_of(finding.place);
+  const std::string place(trim(finding.node + ' ' + name_of(finding.place)));
   return printable(place.empty() ? finding.check : finding.check + " on " + place);
 }
 
@@ -105,20 +105,21 @@ std::string omissions_text(const Verdict& verdict) {
   return text;
 }
 
+// A verdict on a whole fabric has no node and no window.
 std::string tally(const Verdict& verdict) {
   const size_t count = verdict.findings.size();
-  return fmt::format("{} finding{} over {}", count == 0 ? "no" : std::to_string(count),
-                     count == 1 ? "" : "s", diagnose::duration_text(verdict.window));
+  return fmt::format("{} finding{}{}", count == 0 ? "no" : std::to_string(count),
+                     count == 1 ? "" : "s", verdict.node.empty() ? "" : " over " + diagnose::duration_text(verdict.window));
 }
 
 }  // namespace
 
 std::string verdict_text(const Verdict& verdict, bool verbose, bool colour) {
-  std::string text = fmt::format("{}: {}, {}\n", printable(verdict.node),
+  std::string text = fmt::format("{}: {}, {}\n", verdict.node.empty() ? "The fabric" : printable(verdict.node),
                                  heading(verdict.status, colour), tally(verdict));
   for (const Finding& finding : verdict.findings) text += finding_text(finding, colour);
   if (verdict.not_checked.empty()) return text;
-  if (verbose) return text + omissions_text(verdict);
+  if (verbose || verdict.node.empty()) return text + omissions_text(verdict);
   return text + "\nSome checks do not apply here; --verbose says which.\n";
 }
 

@@ -2,6 +2,7 @@ cli_uses = [clients, collectors, diagnose, serve, topology, json, yaml]
 cli_library = static_library(
   'cli',
   'check.cpp',
+  'check_sheet.cpp',
   'check_text.cpp',
   'collection.cpp',
   'config.cpp',

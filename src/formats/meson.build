@@ -2,6 +2,7 @@ formats_uses = [core, json, libyaml]
 formats_library = static_library(
   'formats',
   'cabling/builder.cpp',
+  'cabling/cells.cpp',
   'cabling/document.cpp',
   'cabling/hostlist.cpp',
   'cabling/ibnetdiscover.cpp',

@@ -20,6 +20,7 @@ unit_tests = files(
   'recorder_test.cpp',
   'settings_test.cpp',
   'sflow_test.cpp',
+  'sheet_test.cpp',
   'subprocess_test.cpp',
   'tenants_test.cpp',
   'text_test.cpp',

@@ -1,6 +1,7 @@
 // All that a verdict rests on besides the evidence.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,10 @@
 #include "fabricscope/settings.hpp"
 
 namespace fabricscope::diagnose {
+
+namespace sheet {
+struct Sheet;
+}
 
 // A cable's end that was once seen up.
 struct KnownPort {
@@ -25,6 +30,7 @@ struct Expectations {
   Settings settings;  // thresholds, and what to skip
   std::vector<KnownPort> known_ports{};
   std::string memory_problem{};  // why those could not be read
+  std::shared_ptr<const sheet::Sheet> sheet{};  // this node's rows; see expectations_of()
 };
 
 // The keys under `checks.` that rules obey.

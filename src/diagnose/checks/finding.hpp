@@ -58,6 +58,9 @@ struct Finding {
   std::vector<std::string> owners{};    // whose work is on the port
   std::vector<std::string> symptoms{};  // the evidence of the findings that this one explains
   Scope scope = Scope::node;
+
+  std::vector<Place> also_at{};  // where else the same fault has symptoms: a swap's other port
+  std::string node{};            // in a verdict on a whole fabric
 };
 
 // A check that does not apply here, such as one of optics on an adapter that shows no module.

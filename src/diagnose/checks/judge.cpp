@@ -67,8 +67,11 @@ bool accounts_for(const Entry& cause, const Entry& symptom, const NodeView& node
   if (first.severity == Severity::unknown && second.severity != Severity::unknown) return false;
   const bool is_echo = cause.check == symptom.check && symptom.parent != nullptr &&
                        !first.place.device.empty() && first.place.device != second.place.device;
+  const auto reaches_from = [&](const Place& place) {
+    return place.device == second.place.device && reaches(place, second.place, node);
+  };
   return (is_echo || explains(*cause.check, *symptom.check)) &&
-         reaches(first.place, second.place, node);
+         (reaches(first.place, second.place, node) || std::ranges::any_of(first.also_at, reaches_from));
 }
 
 void absorb(Finding& cause, const Finding& symptom) {
@@ -100,6 +103,7 @@ void fold(std::vector<Entry>& entries, const NodeView& node) {
     }
     if (entry.cause != nullptr) absorb(entry.cause->finding, entry.finding);
     own.push_back(&entry);
+    for (const Place& place : entry.finding.also_at) by_device[place.device].push_back(&entry);
   }
   std::erase_if(entries, [](const Entry& entry) { return entry.cause != nullptr; });
 }
@@ -157,16 +161,24 @@ const PortView* cabled_port(const Place& place, const NodeView& node) {
   return node.port_at({device->place.device, place.port, ""});
 }
 
-void complete(Finding& finding, const NodeView& node, const KnownPorts& known) {
+void complete(Finding& finding, const NodeView& node, const KnownPorts& known, const Report& report) {
   if (const PortView* port = cabled_port(finding.place, node)) {
     if (const LinkView* link =
             node.link_at({port->place.device, port->place.port, finding.place.netdev})) {
       fill(finding.cable, cable_of(*link));
       const KnownPort* before = known.find(*port, *link);
       if (before != nullptr && !link->is_up) fill(finding.cable, before->cable);
+      for (const auto& [place, cable] : report.cables) {
+        if (place == link->place) fill(finding.cable, cable);
+      }
     }
   }
   if (finding.owners.empty()) finding.owners = owners_at(finding.place, node);
+  for (const Place& place : finding.also_at) {
+    for (std::string& owner : owners_at(place, node)) {
+      if (std::ranges::count(finding.owners, owner) == 0) finding.owners.push_back(std::move(owner));
+    }
+  }
   cut(finding.owners, kMostOwners);
   cut(finding.symptoms, kMostSymptoms);
 }
@@ -213,7 +225,7 @@ Verdict judge(const NodeView& node, const Expectations& expected) {
   for (const Severity severity : {Severity::critical, Severity::warning, Severity::unknown}) {
     for (Entry& entry : entries) {
       if (entry.finding.severity != severity) continue;
-      complete(entry.finding, node, known);
+      complete(entry.finding, node, known, report);
       verdict.findings.push_back(entry.finding);
       verdict.status = std::max(verdict.status, severity);
     }

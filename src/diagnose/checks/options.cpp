@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnose/sheet/load.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
 
 constexpr const Option* kOptions[] = {
+    &kExpect,
     &kSkip,
     &kUnusedPorts,
     &kRequiredPorts,

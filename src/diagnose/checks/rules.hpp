@@ -13,6 +13,7 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<Omission> not_checked;
   std::vector<Place> spare_ports;  // down on purpose, so that nothing about them is a fault
+  std::vector<std::pair<Place, Cable>> cables;  // what the sheet adds to every finding at a link
 
   // What cannot be measured is a finding too, of Severity::unknown.
   void add(Finding finding) { findings.push_back(std::move(finding)); }
@@ -33,5 +34,6 @@ Rules sibling_rules;
 Rules neighbor_rules;
 Rules address_rules;
 Rules bus_rules;
+Rules sheet_rules;  // after those of links and siblings, which it may overrule
 
 }  // namespace fabricscope::diagnose

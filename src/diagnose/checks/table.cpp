@@ -17,8 +17,11 @@ constexpr Check kChecks[] = {
     {"adapter_errors", "adapter", node},
     {"adapter_temperature", "adapter", node},
     {"pcie_errors", "adapter", node, "pause_sent"},
+    {"missing_port", "sheet", node},
 
     {"link_down", "link", node, "*"},
+    {"swapped_cables", "sheet", node, "retransmits"},
+    {"miswired", "sheet", node, "retransmits"},
     {"module_fault", "link", node, "lane_power"},
     {"lane_power", "link", node, "odd_lane"},
     {"odd_lane", "link", node, "link_flap link_width pre_fec_ber"},
@@ -46,7 +49,11 @@ constexpr Check kChecks[] = {
     {"acs", "settings", node},
     {"numa", "settings", node},
 
+    {"wrong_module", "sheet", node},
+    {"wrong_firmware", "sheet", node},
+
     {"odd_speed", "odd_one_out", node, "pause_sent pause_received"},
+
     {"odd_mtu", "odd_one_out", node, "kernel_drops"},
     {"odd_firmware", "odd_one_out", node},
     {"odd_error_rate", "odd_one_out", node},
@@ -63,6 +70,8 @@ constexpr Check kChecks[] = {
     {"cnp_rate", "congestion", fabric},
 
     {"saturated_counter", "link", node},
+    {"sheet_unclear", "sheet", node},
+    {"sheet_unverified", "sheet", node},
     {"no_devices", "measurement", node},
     {"unreadable", "measurement", node},
     {"short_window", "measurement", node},
@@ -79,6 +88,7 @@ constexpr Rules* kRules[] = {
     neighbor_rules,  //
     address_rules,   //
     bus_rules,       //
+    sheet_rules,    //
 };
 
 constexpr size_t kCount = std::size(kChecks);

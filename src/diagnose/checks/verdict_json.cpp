@@ -19,7 +19,7 @@ Json or_null(const std::string& text) {
 }
 
 Json describe(const Finding& finding) {
-  return {
+  Json object{
       {"check", finding.check},
       {"severity", name_of(finding.severity)},
       {"scope", name_of(finding.scope)},
@@ -35,6 +35,8 @@ Json describe(const Finding& finding) {
       {"next", finding.next},
       {"symptoms", finding.symptoms},
   };
+  if (!finding.node.empty()) object["node"] = finding.node;
+  return object;
 }
 
 Json describe(const Omission& omission) {

@@ -55,7 +55,7 @@ class Links {
       keys_.assign(keys.begin(), keys.end());
       layout_ = layout_of(keys);
     }
-    if (!layout_.has(kSwitch)) {
+    if (!layout_.has(kSwitch) || (layout_.has_bare_ends && !layout_.has(kHost))) {
       return fault(link.line, "a link needs the key `switch`, and `host` or `peer_switch`");
     }
     Row& row = rows_.emplace_back(Row{link.line});

@@ -3,6 +3,24 @@
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::cabling {
+namespace {
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+size_t start_of_numbers(std::string_view port) {
+  const size_t digit = port.find_first_of("0123456789");
+  return digit == port.npos ? 0 : digit;
+}
+
+std::string port_word(std::string_view port) {
+  std::string word = lower_case(port.substr(0, start_of_numbers(port)));
+  std::erase_if(word, [](char letter) { return letter == ' ' || letter == '-' || letter == '#'; });
+  return word == "port" || word == "p" ? "" : word;
+}
+
+}  // namespace
 
 std::string full_name(std::string_view name) {
   if (name.ends_with('.')) name.remove_suffix(1);
@@ -20,6 +38,31 @@ std::string short_name(std::string_view name) {
 bool differs_by_domain(std::string_view one, std::string_view other) {
   if (one.size() > other.size()) std::swap(one, other);
   return full_name(one) != full_name(other) && full_name(one) == short_name(other);
+}
+
+bool is_same_machine(std::string_view one, std::string_view other) {
+  return one == other || full_name(one) == full_name(other) || differs_by_domain(one, other);
+}
+
+std::string port_numbers(std::string_view port) {
+  // A program that took the column for numbers writes 7.0.
+  if (port.ends_with(".0") && parse_real(port)) port.remove_suffix(2);
+  const std::string rest = lower_case(port.substr(start_of_numbers(port)));
+  std::string numbers;
+  for (size_t at = 0; at < rest.size(); ++at) {
+    const bool is_padding =
+        rest[at] == '0' && is_digit(rest[at + 1]) && (numbers.empty() || !is_digit(numbers.back()));
+    if (!is_padding && rest[at] != ' ') numbers += rest[at];
+  }
+  return numbers;
+}
+
+bool is_same_port(std::string_view one, std::string_view other) {
+  if (one == other) return true;
+  if (port_numbers(one) != port_numbers(other)) return false;
+  const std::string word = port_word(one);
+  const std::string other_word = port_word(other);
+  return word.starts_with(other_word) || other_word.starts_with(word);
 }
 
 std::string bare_id(std::string_view id) {

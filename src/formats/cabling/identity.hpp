@@ -18,6 +18,16 @@ std::string short_name(std::string_view name);
 // Whether one name is the other with a domain added. Two different domains are two machines.
 bool differs_by_domain(std::string_view one, std::string_view other);
 
+// In any letter case, and with or without a domain.
+bool is_same_machine(std::string_view one, std::string_view other);
+
+// The numbers of a switch's port, which all its spellings share: "1/1" of "Ethernet 1/01".
+std::string port_numbers(std::string_view port);
+
+// The same numbers, after a word that one of them may shorten or leave out: Ethernet1/1, Eth 1/1,
+// Et1/1 and 1/1; swp7, Port 7 and 7.
+bool is_same_port(std::string_view one, std::string_view other);
+
 // A chassis id or GUID without what tools spell differently: case, "0x" and separators.
 std::string bare_id(std::string_view id);
 

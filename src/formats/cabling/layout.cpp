@@ -11,12 +11,15 @@ namespace {
 
 using Heading = std::pair<Field, std::string_view>;
 
+// As heading_word() spells them.
 constexpr Heading kHeadings[] = {
-    {kHost, " host hosts hostname node nodes nodename server servername "},
-    {kHostPort, " hostport nodeport serverport hostinterface netdev nic hca device rail "},
-    {kSwitch, " switch switches switchname leaf leaves leafswitch tor "},
+    {kHost, " host hosts node nodes server machine computenode gpunode "},
+    {kHostPort,
+     " hostport nodeport serverport hostinterface nodeinterface serverinterface hostnic netdev nic "
+     "nicport hca hcaport adapter adapterport device rail "},
+    {kSwitch, " switch switches switchhost leaf leaves leafswitch tor torswitch "},
     {kSwitchId, " switchid chassisid switchguid "},
-    {kSwitchPort, " switchport switchinterface leafport torport "},
+    {kSwitchPort, " switchport switchinterface leafport leafinterface torport swport "},
     {kUpper, " peerswitch uplink uplinks uplinkswitch spine spines spineswitch "},
     {kUpperId, " peerswitchid "},
     {kUpperPort, " peerswitchport peerport uplinkport spineport "},
@@ -24,18 +27,14 @@ constexpr Heading kHeadings[] = {
     {kNetwork, " network "},
 };
 
-// Either end may be the switch.
-constexpr Heading kBareEnds[] = {
-    {kHost, " source src from a local device devicea sourcedevice srcdevice localdevice "},
-    {kHostPort, " sourceport srcport fromport aport porta localport localinterface terminationa "},
-    {kSwitch,
-     " target destination dest dst to b remote peer neighbor deviceb targetdevice "
-     "destinationdevice dstdevice remotedevice peerdevice "},
-    {kSwitchPort,
-     " targetport destinationport destport dstport toport bport portb remoteport remoteinterface "
-     "peerport peerinterface neighborport terminationb "},
-    {kNetwork, " network "},
+// Where either end may be the switch, a heading is a side and a thing, in either order: "Source
+// device", "Port B", "Z end".
+constexpr Heading kSides[] = {
+    {kHost, " source src from a local 1 "},
+    {kSwitch, " target destination dest dst to connectedto b z remote peer neighbor far 2 "},
 };
+constexpr std::string_view kMachines[] = {"", "device", "host", "node", "switch", "system"};
+constexpr std::string_view kPorts[] = {"port", "interface", "termination"};
 
 std::optional<Field> field_named(const std::string& word, std::span<const Heading> known) {
   for (const auto& [field, words] : known) {
@@ -44,14 +43,40 @@ std::optional<Field> field_named(const std::string& word, std::span<const Headin
   return std::nullopt;
 }
 
-Layout layout_by(const std::vector<std::string_view>& headings, std::span<const Heading> known) {
-  Layout layout;
+std::optional<Field> side_named(const std::string& word) {
+  const auto side_of = [&word](std::string_view thing) -> std::optional<Field> {
+    if (word.starts_with(thing)) return field_named(word.substr(thing.size()), kSides);
+    if (!word.ends_with(thing)) return std::nullopt;
+    return field_named(word.substr(0, word.size() - thing.size()), kSides);
+  };
+  for (const std::string_view machine : kMachines) {
+    if (const auto side = side_of(machine)) return side;
+  }
+  for (const std::string_view port : kPorts) {
+    if (const auto side = side_of(port)) return side == kHost ? kHostPort : kSwitchPort;
+  }
+  return std::nullopt;
+}
+
+Layout layout_by(const std::vector<std::string_view>& headings, bool has_bare_ends) {
+  Layout layout{.has_bare_ends = has_bare_ends};
   auto& fields = layout.fields;
+  std::vector<std::string> words;
   std::vector<size_t> bare_ports;
   for (const std::string_view heading : headings) {
-    const std::string word = letters_of(heading);
+    const std::string& word = words.emplace_back(heading_word(heading));
     if (word == "port" || word == "interface") bare_ports.push_back(fields.size());
-    fields.push_back(field_named(word, known));
+    fields.push_back(has_bare_ends ? side_named(word) : field_named(word, kHeadings));
+  }
+  // The two ways of naming may be mixed, as in "host, local port, switch, remote port".
+  for (size_t column = 0; column < fields.size(); ++column) {
+    const std::string& word = words[column];
+    if (fields[column] == kUpperPort && !layout.has(kUpper)) fields[column].reset();
+    auto other = has_bare_ends ? field_named(word, kHeadings) : side_named(word);
+    if (has_bare_ends && word == "device" && !layout.has(kHost)) other = kHost;
+    if (!fields[column] && other && !layout.has(*other) && (has_bare_ends || other != kSwitch)) {
+      fields[column] = other;
+    }
   }
   // A bare "port" is that of the machine named before it, or else the one that has none yet.
   for (const size_t column : bare_ports) {
@@ -83,11 +108,10 @@ bool Layout::has(Field field) const {
 }
 
 Layout layout_of(const std::vector<std::string_view>& headings) {
-  Layout named = layout_by(headings, kHeadings);
+  Layout named = layout_by(headings, false);
   if (named.has(kSwitch)) return named;
-  Layout bare = layout_by(headings, kBareEnds);
-  bare.has_bare_ends = true;
-  return bare.has_both_ends() ? bare : named;
+  Layout bare = layout_by(headings, true);
+  return bare.has(kSwitch) ? bare : named;
 }
 
 std::optional<Layout> layout_without_headings(const std::vector<std::string_view>& cells) {
@@ -126,6 +150,17 @@ Result<void> tell_ends_apart(Row& row) {
     std::swap(fields[kHostPort], fields[is_second_a_switch ? kUpperPort : kSwitchPort]);
   }
   return {};
+}
+
+std::string heading_word(std::string_view heading) {
+  std::string word = letters_of(heading.substr(0, heading.find_first_of("([", 1)));
+  for (const std::string_view filler : {"expected", "planned", "side", "end", "name", "number"}) {
+    const size_t at = word.find(filler);
+    if (at != word.npos && word != filler) word.erase(at, filler.size());
+  }
+  if (const size_t at = word.find("neighbour"); at != word.npos) word.erase(at + 7, 1);
+  if (word.ends_with("portno") || word.ends_with("portid")) word.resize(word.size() - 2);
+  return word == "iface" || word == "if" || word == "intf" ? "interface" : word;
 }
 
 std::string letters_of(std::string_view text) {

@@ -47,6 +47,10 @@ std::optional<Layout> layout_without_headings(const std::vector<std::string_view
 // Puts the two names in `kHost` and `kSwitch` where they belong, by what they are called.
 Result<void> tell_ends_apart(Row& row);
 
+// letters_of() a heading, without a remark in brackets and the words that add nothing: "Expected
+// Switch Name (LLDP)" is "switch".
+std::string heading_word(std::string_view heading);
+
 // In small letters, and without all but letters and digits.
 std::string letters_of(std::string_view text);
 

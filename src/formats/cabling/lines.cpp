@@ -9,6 +9,10 @@ namespace {
 
 constexpr size_t kMaxShownBytes = 80;
 
+// Bytes 0x80 to 0x9F of Windows-1252. The rest of it is Latin-1.
+constexpr std::u16string_view kWindowsLetters = u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
+static_assert(kWindowsLetters.size() == 32);
+
 void append_utf8(uint32_t point, std::string& text) {
   const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
   text += static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | point >> (6 * more));
@@ -54,8 +58,8 @@ std::string from_bytes(std::string_view bytes) {
       text += ' ';
     } else if (letter.size() > 1) {
       if (letter != "\uFEFF" && letter != "\u200B") text += letter;
-    } else if (static_cast<uint8_t>(letter[0]) > 0xA0) {
-      append_utf8(static_cast<uint8_t>(letter[0]), text);
+    } else if (const auto byte = static_cast<uint8_t>(letter[0]); byte >= 0x80) {
+      append_utf8(byte < 0xA0 ? kWindowsLetters[byte - 0x80] : byte, text);
     }
   }
 }

@@ -1,6 +1,7 @@
 // A text file as editors, spreadsheets and Windows save it.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +10,7 @@
 
 namespace fabricscope::cabling {
 
-// UTF-8 with LF, from that or UTF-16 or Latin-1 and any line ending. Byte-order marks, control
+// UTF-8 with LF, from that or UTF-16 or Windows-1252 and any line ending. Byte-order marks, control
 // characters and colours go. Markdown's fences and lines that start with "//" become comments.
 std::string plain_text(std::string_view bytes);
 
@@ -20,6 +21,8 @@ struct Line {
 
   bool is_blank_or_comment() const;
 };
+
+using Lines = std::span<const Line>;
 
 std::vector<Line> lines_of(std::string_view text);
 

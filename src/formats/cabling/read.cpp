@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "formats/cabling/cells.hpp"
 #include "formats/cabling/readers.hpp"
 
 namespace fabricscope::cabling {
 
 Result<Cabling> read_cabling(std::string_view bytes) {
-  if (bytes.starts_with("PK\x03\x04")) {
-    return failure(Cause::malformed, "is a workbook or an archive; save the sheet as CSV");
-  }
+  TRY(refuse_workbook(bytes));
   const std::string text = plain_text(bytes);
   const std::vector<Line> lines = lines_of(text);
   const auto first = std::ranges::find_if_not(lines, &Line::is_blank_or_comment);

@@ -1,14 +1,10 @@
 // The reader of each format, for read.cpp to choose from.
 #pragma once
 
-#include <span>
-
 #include "formats/cabling/cabling.hpp"
 #include "formats/cabling/lines.hpp"
 
 namespace fabricscope::cabling {
-
-using Lines = std::span<const Line>;
 
 bool is_ibnetdiscover(Lines lines);
 Result<Cabling> read_ibnetdiscover(Lines lines);

@@ -1,71 +1,14 @@
 // Links in CSV, or in any table that a spreadsheet, a wiki or `column -t` makes.
 #include <algorithm>
-#include <deque>
 
 #include "fabricscope/text.hpp"
+#include "formats/cabling/cells.hpp"
 #include "formats/cabling/hostlist.hpp"
 #include "formats/cabling/readers.hpp"
 #include "formats/cabling/rows.hpp"
 
 namespace fabricscope::cabling {
 namespace {
-
-constexpr size_t kMostLinesOfTitle = 100;
-constexpr size_t kMaxHeaderBytes = 16384;
-
-using Cells = std::vector<std::string_view>;
-
-class CellReader {
- public:
-  CellReader(Lines lines, char separator) : lines_(lines), separator_(separator) {}
-
-  bool is_done() const { return lines_.empty(); }
-  const Line& line() const { return lines_.front(); }
-  void skip() { lines_ = lines_.subspan(1); }
-
-  // The next record, which a quoted cell may take over several lines.
-  Result<Cells> take() {
-    Cells cells;
-    rest_ = separator_ == ' ' ? trim(line().text) : line().text;
-    for (bool has_more = true; has_more;) {
-      rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
-      const bool is_quoted = rest_.starts_with('"');
-      if (is_quoted) cells.push_back(trim(TRY(take_quoted())));
-      const size_t end = std::min(rest_.find(separator_), rest_.size());
-      if (!is_quoted) cells.push_back(trim(rest_.substr(0, end)));
-      has_more = end < rest_.size();
-      rest_.remove_prefix(has_more ? end + 1 : end);
-    }
-    skip();
-    return cells;
-  }
-
- private:
-  Result<std::string_view> take_quoted() {
-    const size_t first_line = line().number;
-    std::string& cell = unquoted_.emplace_back();
-    for (rest_.remove_prefix(1);;) {
-      const size_t quote = rest_.find('"');
-      cell += rest_.substr(0, quote);
-      if (quote == rest_.npos) {
-        skip();
-        if (is_done()) return fault(first_line, "a quote is not closed; is the file cut off?");
-        cell += ' ';
-        rest_ = line().text;
-        continue;
-      }
-      rest_.remove_prefix(quote + 1);
-      if (!rest_.starts_with('"')) return std::string_view(cell);
-      cell += '"';
-      rest_.remove_prefix(1);
-    }
-  }
-
-  Lines lines_;
-  char separator_;
-  std::string_view rest_;
-  std::deque<std::string> unquoted_;
-};
 
 struct Header : Layout {
   size_t index;  // of its line
@@ -76,7 +19,7 @@ struct Header : Layout {
 std::optional<Header> header_in(Lines lines, size_t index, bool is_a_link = false) {
   const std::string_view text = lines[index].text;
   if (text.size() > kMaxHeaderBytes || text.find_first_of("{=") != text.npos) return std::nullopt;
-  for (const char separator : {',', ';', '\t', '|', ' '}) {
+  for (const char separator : kSeparators) {
     CellReader reader(lines.subspan(index, 1), separator);
     const auto cells = reader.take();
     if (!cells) continue;
@@ -120,11 +63,6 @@ Result<void> check_unambiguous(const Header& header, const Cells& headings, size
   return {};
 }
 
-bool is_empty(std::string_view cell) {
-  return cell.find_first_not_of("-:+= ") == cell.npos || cell == "NA" || cell == "N/A" ||
-         cell == "n/a" || cell == "NULL";
-}
-
 }  // namespace
 
 bool is_table(Lines lines) {
@@ -148,7 +86,7 @@ Result<Cabling> read_table(Lines lines) {
       continue;
     }
     const Cells cells = TRY(reader.take());
-    if (cells == headings || std::ranges::all_of(cells, is_empty)) continue;
+    if (cells == headings || std::ranges::all_of(cells, is_empty_cell)) continue;
     if (cells.size() < headings.size() && (!line.is_ended || header.separator == ' ')) {
       return fault(line.number, "has {} of {} cells; is the file cut off?", cells.size(),
                    headings.size());
@@ -156,7 +94,7 @@ Result<Cabling> read_table(Lines lines) {
     Row& row = rows.emplace_back(Row{line.number});
     for (size_t column = 0; column < cells.size(); ++column) {
       if (cells[column].starts_with('#') && column >= headings.size()) break;
-      if (is_empty(cells[column])) continue;
+      if (is_empty_cell(cells[column])) continue;
       if (column >= headings.size()) {
         return fault(line.number, "has more cells than there are headings; quote a list of hosts");
       }
