@@ -37,19 +37,23 @@ Result<cabling::Cabling> read_fabric(const SheetFlags& given, const Settings& se
 Result<sheet::FirstSheet> sheet_of_node(const GatherFlags& flags) {
   const Gathered gathered = TRY(gather(flags));
   sheet::FirstSheet first = sheet::sheet_of(gathered.evidence);
-  if (first.cables == 0) return failure(Cause::failed, "no port is up, so there is no sheet to write");
+  if (first.cables == 0)
+    return failure(Cause::failed, "no port is up, so there is no sheet to write");
   const auto findings = diagnose::judge(gathered.evidence, {gathered.settings}).findings;
   if (!findings.empty() && findings[0].severity > diagnose::Severity::unknown) {
-    first.gaps.insert(first.gaps.begin(),
-                      fmt::format("`fabricscope check` finds {} here, and the sheet takes the node as it is",
-                                  findings[0].check));
+    first.gaps.insert(
+        first.gaps.begin(),
+        fmt::format("`fabricscope check` finds {} here, and the sheet takes the node as it is",
+                    findings[0].check));
   }
   return first;
 }
 
 Error is_taken(const std::string& path) {
-  return failure(Cause::malformed, "{}: is there already, and is left alone; name a new file, or - "
-                 "for standard output", printable(path));
+  return failure(Cause::malformed,
+                 "{}: is there already, and is left alone; name a new file, or - "
+                 "for standard output",
+                 printable(path));
 }
 
 Result<void> save(const std::string& path, std::string_view csv) {
@@ -74,8 +78,8 @@ Flags sheet_flags(SheetFlags& given, ConfigSources& config) {
          config.overrides.push_back({"--expect", std::string(diagnose::kExpect.key), file});
        }),
        "FILE", "The cabling sheet to compare with, in CSV or YAML"},
-      {"--write-sheet", path([&given](const std::string& file) { given.first_sheet = file; }), "FILE",
-       "Write a first sheet to a new file, or - for standard output, and exit"},
+      {"--write-sheet", path([&given](const std::string& file) { given.first_sheet = file; }),
+       "FILE", "Write a first sheet to a new file, or - for standard output, and exit"},
       {"--map", path([&given](const std::string& file) { given.map = file; }), "FILE",
        "Do either for the whole fabric, from the map of `topology discover`"},
       {"--config-map", &given.config_map, "NAMESPACE/NAME", "The same, from a ConfigMap"},
@@ -87,24 +91,27 @@ Result<diagnose::Verdict> check_fabric(const SheetFlags& given, const GatherFlag
   const std::string path = settings.get(diagnose::kExpect);
   if (path.empty()) return failure(Cause::malformed, "a map needs --expect or --write-sheet");
   const cabling::Cabling fabric = TRY(read_fabric(given, settings));
-  sheet::Sheet rows = TRY(sheet::read_whole(TRY(diagnose::read_sheet_file(path))).within(printable(path)));
+  sheet::Sheet rows =
+      TRY(sheet::read_whole(TRY(diagnose::read_sheet_file(path))).within(printable(path)));
   return sheet::judge_fabric(std::move(rows), fabric).within(printable(path));
 }
 
 Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gather) {
   const std::string& path = given.first_sheet;
   const std::string extension = lower_case(path.substr(std::min(path.rfind('.'), path.size())));
-  if (std::ranges::count(std::array{".xlsx", ".xls", ".ods", ".yaml", ".yml", ".json"}, extension) > 0) {
-    return failure(Cause::malformed, "{}: the sheet is written as CSV; end its name in .csv", printable(path));
+  if (std::ranges::count(std::array{".xlsx", ".xls", ".ods", ".yaml", ".yml", ".json"}, extension) >
+      0) {
+    return failure(Cause::malformed, "{}: the sheet is written as CSV; end its name in .csv",
+                   printable(path));
   }
   if (std::ranges::count(gather.config.overrides, "--expect", &Override::flag) > 0) {
     return failure(Cause::malformed, "choose --expect or --write-sheet");
   }
   if (struct stat old{}; path != "-" && lstat(path.c_str(), &old) == 0) return is_taken(path);
 
-  sheet::FirstSheet first = given.is_of_fabric()
-                                ? sheet::sheet_of(TRY(read_fabric(given, TRY(gather_settings(gather)))))
-                                : TRY(sheet_of_node(gather));
+  sheet::FirstSheet first =
+      given.is_of_fabric() ? sheet::sheet_of(TRY(read_fabric(given, TRY(gather_settings(gather)))))
+                           : TRY(sheet_of_node(gather));
   if (first.gaps.size() > kMostGaps) {
     first.gaps[kMostGaps - 1] = fmt::format("and {} more", first.gaps.size() - kMostGaps + 1);
     first.gaps.resize(kMostGaps);
@@ -114,7 +121,8 @@ Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gathe
   if (const Result<void> saved = save(path, first.csv); !saved) {
     return saved.error().code == EEXIST ? is_taken(path) : saved.error().within(printable(path));
   }
-  return sys::write_to_stdout(fmt::format("{}: {} cable{}\n", printable(path), first.cables, first.cables == 1 ? "" : "s"));
+  return sys::write_to_stdout(
+      fmt::format("{}: {} cable{}\n", printable(path), first.cables, first.cables == 1 ? "" : "s"));
 }
 
 }  // namespace fabricscope::cli

@@ -1,4 +1,5 @@
-// What `check` does with a cabling sheet beyond one node's rules: a whole fabric, and a first sheet.
+// What `check` does with a cabling sheet beyond one node's rules: a whole fabric, and a first
+// sheet.
 #pragma once
 
 #include "cli/gather.hpp"

@@ -14,6 +14,7 @@
 #include "diagnose/peaks.hpp"
 #include "diagnose/state_dir.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/cabling/lines.hpp"
 #include "inventory/inventory.hpp"
 #include "serve/options.hpp"
 #include "sys/directory.hpp"
@@ -82,9 +83,8 @@ class Loader {
     path_ = path;
     Result<std::string> content = sys::read_file(path, kMaxFileBytes);
     if (!content) return mistakes_.push_back(content.error().message);
-    // yaml-cpp would take a file whose lines end in a bare CR for one long comment.
-    std::string& text = *content;
-    if (text.find('\n') == text.npos) std::ranges::replace(text, '\r', '\n');
+    // yaml-cpp would take a non-breaking space for a letter, and a bare CR for no line's end.
+    const std::string text = cabling::plain_text(*content);
     try {
       for (const YAML::Node& document : YAML::LoadAll(text)) read_section(document, "");
     } catch (const YAML::Exception& error) {

@@ -12,7 +12,8 @@ constexpr std::pair<Column, std::string_view> kHeadings[] = {
     {kDevice, " rdmadevice rdmadev rdma ibdevice ibdev hca ca "},
     {kPciAddress, " pci pcie pciaddress pcieaddress pciaddr pcibus pcibusid busid businfo bdf "},
     {kSpeed,
-     " speed linkspeed portspeed rate linkrate datarate bandwidth speedg speedgb speedgbps speedgbs "
+     " speed linkspeed portspeed rate linkrate datarate bandwidth speedg speedgb speedgbps "
+     "speedgbs "
      "speedgbits speedmbps speedmbs "},
     {kModule,
      " module modulepart modulepn modulemodel moduletype transceiver transceiverpart transceiverpn "
@@ -31,10 +32,14 @@ constexpr std::pair<Column, std::string_view> kHeadings[] = {
 };
 
 constexpr std::pair<cabling::Field, Column> kEnds[] = {
-    {cabling::kHost, kNode},         {cabling::kHostPort, kPort},
-    {cabling::kSwitch, kSwitch},     {cabling::kSwitchId, kSwitchId},
-    {cabling::kSwitchPort, kSwitchPort}, {cabling::kUpper, kPeer},
-    {cabling::kUpperId, kPeerId},    {cabling::kUpperPort, kPeerPort},
+    {cabling::kHost, kNode},
+    {cabling::kHostPort, kPort},
+    {cabling::kSwitch, kSwitch},
+    {cabling::kSwitchId, kSwitchId},
+    {cabling::kSwitchPort, kSwitchPort},
+    {cabling::kUpper, kPeer},
+    {cabling::kUpperId, kPeerId},
+    {cabling::kUpperPort, kPeerPort},
     {cabling::kNetwork, kNetwork},
 };
 
@@ -47,7 +52,8 @@ std::optional<Column> column_named(const std::string& word) {
 }
 
 std::optional<Column> column_of(std::optional<cabling::Field> field) {
-  const auto* const found = std::ranges::find(kEnds, field, [](auto end) { return std::optional(end.first); });
+  const auto* const found =
+      std::ranges::find(kEnds, field, [](auto end) { return std::optional(end.first); });
   return found == std::end(kEnds) ? std::nullopt : std::optional(found->second);
 }
 
@@ -72,8 +78,9 @@ Columns columns_of(const cabling::Cells& headings) {
       ends[at] = "host";
     }
     // Beside a label, "Cable" says what kind it is.
-    const bool is_spare = (word == "rail" && (has_netdev || has("nic") || has("device"))) ||
-                          (word == "cable" && (has("label") || has("cablelabel") || has("cableid")));
+    const bool is_spare =
+        (word == "rail" && (has_netdev || has("nic") || has("device"))) ||
+        (word == "cable" && (has("label") || has("cablelabel") || has("cableid")));
     if (own || is_spare) ends[at] = "";
     columns.push_back(is_spare ? std::nullopt : own);
   }

@@ -30,12 +30,16 @@ struct Wording {
 
 constexpr Wording kDoubts[] = {
     {"Machines of the sheet that have no cable in the map",
-     "See that they are up, run fabricscope and are scraped under these names; then discover again."},
+     "See that they are up, run fabricscope and are scraped under these names; then discover "
+     "again."},
     {"Ports of the sheet that hear no switch in the map",
-     "Run `fabricscope check --expect` on those nodes, which tells a link that is down from a silent one."},
+     "Run `fabricscope check --expect` on those nodes, which tells a link that is down from a "
+     "silent one."},
     {"Ports that the map has under another name",
-     "A map knows a port by one name: its netdev, or on InfiniBand its device. Use that in the sheet."},
-    {"Cables whose ports the map lacks", "Make the map with `topology discover`, or from ibnetdiscover."},
+     "A map knows a port by one name: its netdev, or on InfiniBand its device. Use that in the "
+     "sheet."},
+    {"Cables whose ports the map lacks",
+     "Make the map with `topology discover`, or from ibnetdiscover."},
     {"Cables between switches that the map does not have",
      "Run fabricscope on one end's switch, or import ibnetdiscover's output."},
     {"Hosts of the map that have no row in the sheet", "Add their rows."},
@@ -62,12 +66,16 @@ class Survey {
       }
     }
     for (uint32_t at = 0; at < machines_.size(); ++at) compare(at, rows_of[at]);
-    for (Finding& finding : explain_strays(strays_, sheet_.rows)) findings_.push_back(std::move(finding));
+    std::ranges::sort(strays_, {}, &Stray::row);  // as the sheet has them
+    for (Finding& finding : explain_strays(strays_, sheet_.rows))
+      findings_.push_back(std::move(finding));
     return verdict();
   }
 
  private:
-  static bool is_management(const Row& row) { return row.is_management || sounds_like_management(row.port()); }
+  static bool is_management(const Row& row) {
+    return row.is_management || sounds_like_management(row.port());
+  }
 
   // The near end is the host, or the switch that is nearer to the hosts.
   Result<void> turn(Row& row) {
@@ -78,9 +86,10 @@ class Survey {
     const uint32_t near = machines_.find(row.near);
     const uint32_t far = machines_.find(row.far);
     // An end that the map lacks stays where it is written, unless the other is a host.
-    const bool is_backward = near == kNone || far == kNone
-                                 ? machines_.is_host(far)
-                                 : std::pair(machines_.tier(far), far) < std::pair(machines_.tier(near), near);
+    const bool is_backward =
+        near == kNone || far == kNone
+            ? machines_.is_host(far)
+            : std::pair(machines_.tier(far), far) < std::pair(machines_.tier(near), near);
     if (is_backward) std::swap(row.near, row.far);
     return {};
   }
@@ -116,17 +125,22 @@ class Survey {
 
   void report_absent(const Row& row, uint32_t at, std::span<const Socket> sockets) {
     const std::string& name = machines_.name(at);
-    const std::string title = title_of({name, row.port()}) + (row.port().empty() ? " to " + title_of(row.far) : "");
+    const std::string title =
+        title_of({name, row.port()}) + (row.port().empty() ? " to " + title_of(row.far) : "");
     const std::string_view silence = silence_at(name, row);
     const auto any = [sockets](auto test) { return std::ranges::any_of(sockets, test); };
     if (silence.ends_with("no_carrier") || silence.ends_with("disabled") ||
-        (machines_.is_surveyed(at) && machines_.is_surveyed(machines_.find(row.far)) && !row.port().empty() &&
+        (machines_.is_surveyed(at) && machines_.is_surveyed(machines_.find(row.far)) &&
+         !row.port().empty() &&
          !any([](const Socket& socket) { return socket.names[0].empty(); }))) {
-      Finding finding{"link_down", Severity::critical, {{}, {}, std::string(row.port())},
-                      fmt::format("{} should lead to {} ({}), and {}", title, title_of(row.far), source_of(row),
-                                  silence.empty() ? "neither switch hears the other there" : silence),
-                      "See that the cable is seated at both ends, and that both ports are enabled.",
-                      {std::string(row.far.machine), std::string(row.far.port), {}, std::string(row.label)}};
+      Finding finding{
+          "link_down",
+          Severity::critical,
+          {{}, {}, std::string(row.port())},
+          fmt::format("{} should lead to {} ({}), and {}", title, title_of(row.far), source_of(row),
+                      silence.empty() ? "neither switch hears the other there" : silence),
+          "See that the cable is seated at both ends, and that both ports are enabled.",
+          {std::string(row.far.machine), std::string(row.far.port), {}, std::string(row.label)}};
       finding.node = name;
       findings_.push_back(std::move(finding));
     } else if (sockets.empty()) {
@@ -136,7 +150,8 @@ class Survey {
     } else if (!machines_.is_host(at)) {
       doubt(Doubt::unsurveyed, title);
     } else {
-      const bool is_renamed = row.far.is_named() && any([&](const Socket& socket) { return socket.hears(row.far); });
+      const bool is_renamed =
+          row.far.is_named() && any([&](const Socket& socket) { return socket.hears(row.far); });
       doubt(is_renamed ? Doubt::other_name : Doubt::unheard, title);
     }
   }
@@ -146,7 +161,8 @@ class Survey {
     for (auto at = first; at != last; ++at) {
       const std::string key = host_port_key(at->second->port);
       for (const std::string_view name : {row.near.port, row.device}) {
-        if (key == host_port_key(name) || key == host_port_key(name) + "/1") return at->second->detail;
+        if (key == host_port_key(name) || key == host_port_key(name) + "/1")
+          return at->second->detail;
       }
     }
     return {};
@@ -158,10 +174,14 @@ class Survey {
       names.erase(std::unique(names.begin(), names.end()), names.end());
       const size_t shown = std::min(names.size(), kMostExamples);
       const auto& [what, next] = kDoubts[static_cast<size_t>(why)];
-      findings_.push_back({"sheet_unverified", Severity::unknown, {},
-                           fmt::format("{}: {}{}", what, fmt::join(std::span(names).first(shown), ", "),
-                                       shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : ""),
-                           std::string(next)});
+      findings_.push_back(
+          {"sheet_unverified",
+           Severity::unknown,
+           {},
+           fmt::format(
+               "{}: {}{}", what, fmt::join(std::span(names).first(shown), ", "),
+               shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : ""),
+           std::string(next)});
     }
   }
 
@@ -179,19 +199,25 @@ class Survey {
         }
       }
     };
-    for (const Severity severity : {Severity::critical, Severity::warning, Severity::unknown}) take(severity, kMostFindings);
+    for (const Severity severity : {Severity::critical, Severity::warning, Severity::unknown})
+      take(severity, kMostFindings);
     findings_.clear();
     add_doubts();
     take(Severity::unknown, SIZE_MAX);
-    verdict.not_checked.push_back(
-        {"sheet", {},
-         "a map has only the neighbours of scale-out and storage ports, as they were when it was made; "
-         "speeds, modules and firmware are checked on each node"});
+    verdict.not_checked.push_back({"sheet",
+                                   {},
+                                   "a map has only the neighbours of scale-out and storage ports, "
+                                   "as they were when it was made; "
+                                   "speeds, modules and firmware are checked on each node"});
     if (left_out > 0) {
-      verdict.not_checked.push_back({"sheet", {}, fmt::format("{} more findings are not listed", left_out)});
+      verdict.not_checked.push_back(
+          {"sheet", {}, fmt::format("{} more findings are not listed", left_out)});
     }
     if (!sheet_.ignored.empty()) {
-      verdict.not_checked.push_back({"sheet", {}, fmt::format("not read from the sheet: {}", fmt::join(sheet_.ignored, ", "))});
+      verdict.not_checked.push_back(
+          {"sheet",
+           {},
+           fmt::format("not read from the sheet: {}", fmt::join(sheet_.ignored, ", "))});
     }
     return verdict;
   }

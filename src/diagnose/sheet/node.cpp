@@ -25,8 +25,11 @@ std::vector<Socket> sockets_of(const NodeView& node) {
     // A subfunction has its parent's address.
     const bool has_address = port.device != nullptr && port.device->info("function") != "sf";
     for (const LinkView& link : port.links) {
-      Socket socket{link.place, {host_port_key(link.place.netdev), host_port_key(port.place.netdev)}, heard_at(link)};
-      for (const std::string_view adapter : {std::string_view(port.place.device), has_address ? address : ""}) {
+      Socket socket{link.place,
+                    {host_port_key(link.place.netdev), host_port_key(port.place.netdev)},
+                    heard_at(link)};
+      for (const std::string_view adapter :
+           {std::string_view(port.place.device), has_address ? address : ""}) {
         if (adapter.empty()) continue;
         socket.names.push_back(host_port_key(adapter));
         socket.names.push_back(host_port_key(adapter) + '/' + port.place.port);

@@ -37,8 +37,10 @@ End end_of(std::string_view machine, std::string_view port, std::string_view id)
   const size_t colon = machine.find(':');
   const size_t gap = colon != machine.npos ? colon : machine.rfind(' ');
   if (!port.empty() || gap == machine.npos || is_guarded(machine) ||
-      std::ranges::count(machine, ':') > 2 || machine.find_first_of("0123456789", gap) == machine.npos ||
-      (colon == machine.npos && machine.find_first_of("0123456789") > gap) || machine.find(',') != machine.npos) {
+      std::ranges::count(machine, ':') > 2 ||
+      machine.find_first_of("0123456789", gap) == machine.npos ||
+      (colon == machine.npos && machine.find_first_of("0123456789") > gap) ||
+      machine.find(',') != machine.npos) {
     return {machine, port, id};
   }
   return {trim(machine.substr(0, gap)), trim(machine.substr(gap + 1)), id};
@@ -62,7 +64,8 @@ std::optional<Row> row_of(const Record& record) {
           .label = cells[kLabel],
           .is_management = !cells[kNetwork].empty() && sounds_like_management(cells[kNetwork])};
   // "Device" may head a column of machines or of adapters.
-  if (row.device.empty() && parse_count(row.near.port) && sounds_like_rdma_device(row.near.machine)) {
+  if (row.device.empty() && parse_count(row.near.port) &&
+      sounds_like_rdma_device(row.near.machine)) {
     row.device = std::exchange(row.near.machine, {});
   }
   if (row.near.machine == "*") row.near.machine = {};
@@ -73,7 +76,8 @@ std::optional<Row> row_of(const Record& record) {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : text_(cabling::plain_text(bytes)), lines_(cabling::lines_of(text_)) {}
+  explicit Reader(std::string_view bytes)
+      : text_(cabling::plain_text(bytes)), lines_(cabling::lines_of(text_)) {}
 
   // Calls `take` for each row, and where that has a list of hosts, for each of them.
   Result<void> for_each_row(const RowTaker& take) {
@@ -105,7 +109,8 @@ class Reader {
                    "and switch_port",
                    shown(first->text));
     }
-    sheet.ignored = TRY(header_ ? read_table(lines_, *header_, take_record) : read_yaml(text_, take_record));
+    sheet.ignored =
+        TRY(header_ ? read_table(lines_, *header_, take_record) : read_yaml(text_, take_record));
     if (count > 0) return {};
     return fault(header_ ? lines_[header_->index].number : first->number,
                  "no cable follows; a row needs a port, or a host and a switch");
@@ -128,17 +133,22 @@ class Reader {
   Result<void> add(const Row& written) {
     for (const std::string_view port : {written.near.port, written.far.port}) {
       if (is_guarded(port) || !is_date(port)) continue;
-      return fault(written.line, "the port {} is a date, which a spreadsheet makes of 1/1; format "
-                   "the column as text and type it again", shown(port));
+      return fault(written.line,
+                   "the port {} is a date, which a spreadsheet makes of 1/1; format "
+                   "the column as text and type it again",
+                   shown(port));
     }
     for (const std::string_view cell : {written.module_serial, written.module, written.far.id}) {
       if (is_guarded(cell) || !is_rounded_number(cell)) continue;
-      return fault(written.line, "{} is a number that a spreadsheet has rounded; format the column "
-                   "as text and type it again", shown(cell));
+      return fault(written.line,
+                   "{} is a number that a spreadsheet has rounded; format the column "
+                   "as text and type it again",
+                   shown(cell));
     }
     const Row row = kept(written);
     if (!row.speed.empty() && row.speed != good_speed_ && !gigabits_of(row.speed)) {
-      return fault(row.line, "the speed {} is not one such as 400G, 400 Gb/s or NDR", shown(row.speed));
+      return fault(row.line, "the speed {} is not one such as 400G, 400 Gb/s or NDR",
+                   shown(row.speed));
     }
     good_speed_ = row.speed;
     if (!row.far.port.empty() && !row.far.is_named()) {
@@ -173,7 +183,8 @@ Result<void> check_one_node(const std::vector<Row>& rows) {
     if (cabling::short_name(row.near.machine) == cabling::full_name(row.near.machine)) continue;
     if (first == nullptr) first = &row;
     if (is_same_machine(first->near.machine, row.near.machine)) continue;
-    return fault(row.line, "this node may be {}, or {} of line {}; give its full name with --node-name",
+    return fault(row.line,
+                 "this node may be {}, or {} of line {}; give its full name with --node-name",
                  shown(row.near.machine), shown(first->near.machine), first->line);
   }
   return {};

@@ -17,9 +17,11 @@ namespace {
 using namespace sheet;
 
 constexpr std::pair<std::string_view, std::string_view> kCuresForSilence[] = {
-    {"", "Turn the neighbors collector on."},
-    {"waiting", "A switch speaks about every 30 s: ask a running daemon, run lldpd, or use --window 65s."},
-    {"not_listening", "Run as root or ask a running daemon; `fabricscope status` says what is in the way."},
+    {"", "It takes the neighbors collector; `fabricscope status` says why that is not up."},
+    {"waiting",
+     "A switch speaks about every 30 s: ask a running daemon, run lldpd, or use --window 65s."},
+    {"not_listening",
+     "Run as root or ask a running daemon; `fabricscope status` says what is in the way."},
     {"queries_off", "Set neighbors.infiniband: true."},
     {"not_sent", "Turn LLDP on at the switch's port."},
 };
@@ -41,7 +43,8 @@ bool is_that_part(std::string_view expected, std::string_view part, const Observ
   }
   std::string words(expected);
   if (cabling::letters_of(words) == number) return true;
-  if (words.find(' ') == words.npos && words.find("G-") != words.npos) std::ranges::replace(words, '-', ' ');
+  if (words.find(' ') == words.npos && words.find("G-") != words.npos)
+    std::ranges::replace(words, '-', ' ');
   return std::ranges::all_of(split(words, ' '), [&](std::string_view written) {
     const std::string word = cabling::letters_of(written);
     return word == number || kind.find(word) != kind.npos;
@@ -104,11 +107,12 @@ class Comparison {
     });
   }
 
-  void cannot_tell(const Row& row, const Place& place, std::string_view noun, std::string_view expected,
-                   std::string_view cause, std::string_view next) {
-    report_.add({"sheet_unverified", Severity::unknown, place,
-                 fmt::format("The {} should be {} (line {}), but {}", noun, expected, row.line, cause),
-                 std::string(next)});
+  void cannot_tell(const Row& row, const Place& place, std::string_view noun,
+                   std::string_view expected, std::string_view cause, std::string_view next) {
+    report_.add(
+        {"sheet_unverified", Severity::unknown, place,
+         fmt::format("The {} should be {} (line {}), but {}", noun, expected, row.line, cause),
+         std::string(next)});
   }
 
   void compare(const Row& row, const Socket& socket) {
@@ -121,8 +125,10 @@ class Comparison {
     report_.cables.emplace_back(socket.place, std::move(cable));
     compare_firmware(row, socket.place);
     // A state that could not be read is reported as that.
-    if (node_.port_at(socket.place)->find("fabric_rdma_port_state") == nullptr && link.find("fabric_link_up") == nullptr) {
-      return cannot_tell(row, socket.place, "link", "up", "its state was not read", "See `fabricscope status`.");
+    if (node_.port_at(socket.place)->find("fabric_rdma_port_state") == nullptr &&
+        link.find("fabric_link_up") == nullptr) {
+      return cannot_tell(row, socket.place, "link", "up", "its state was not read",
+                         "See `fabricscope status`.");
     }
     if (!link.is_up) return report_down(row, link);
     compare_neighbor(row, socket, link);
@@ -138,11 +144,13 @@ class Comparison {
     });
     std::erase_if(report_.findings, [](const Finding& one) { return one.check == "no_devices"; });
     const bool is_known = std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-      return finding.check == "link_down" && (finding.place == link.place || finding.place == port.place);
+      return finding.check == "link_down" &&
+             (finding.place == link.place || finding.place == port.place);
     });
     if (is_known) return;
     const std::string_view reason = link.label("fabric_link_down_reason_info", "reason");
-    report_.add({"link_down", row.is_management ? Severity::warning : Severity::critical, link.place,
+    report_.add({"link_down", row.is_management ? Severity::warning : Severity::critical,
+                 link.place,
                  fmt::format("The link is down{}{}, and line {} of the sheet has a cable here",
                              reason.empty() ? "" : ": ", reason, row.line),
                  "See that the cable is seated at both ends, and that both ports are enabled."});
@@ -152,10 +160,13 @@ class Comparison {
     if (!row.far.is_named() || socket.hears(row.far)) return;
     if (!socket.heard.empty()) return strays_.push_back({&row, {}, socket.place, socket.heard[0]});
     const std::string_view cause = link.label("fabric_neighbor_silent", "cause");
-    const auto* const cure = std::ranges::find(kCuresForSilence, cause, [](auto pair) { return pair.first; });
+    const auto* const cure =
+        std::ranges::find(kCuresForSilence, cause, [](auto pair) { return pair.first; });
     cannot_tell(row, socket.place, "neighbour", title_of(row.far),
                 cause.empty() ? "nothing listens for it" : fmt::format("none is heard ({})", cause),
-                cure != std::end(kCuresForSilence) ? cure->second : "`fabricscope status` says why the port hears nothing.");
+                cure != std::end(kCuresForSilence)
+                    ? cure->second
+                    : "`fabricscope status` says why the port hears nothing.");
   }
 
   void compare_speed(const Row& row, const Place& place) {
@@ -163,15 +174,18 @@ class Comparison {
     if (!expected) return;
     const std::optional<double> found = gigabits_at(place, node_);
     if (!found) {
-      return cannot_tell(row, place, "speed", row.speed, "the driver gives none", "Ask ethtool, or empty that cell.");
+      return cannot_tell(row, place, "speed", row.speed, "the driver gives none",
+                         "Ask ethtool, or empty that cell.");
     }
     overrule("link_speed", place);
     overrule("odd_speed", place);
     if (is_same_speed(*found, *expected)) return;
     const bool is_slow = *found < *expected;
     report_.add({"link_speed", is_slow ? Severity::critical : Severity::warning, place,
-                 fmt::format("The link runs at {:g} Gb/s, and line {} of the sheet has {:g} Gb/s", *found, row.line, *expected),
-                 is_slow ? "Compare the speed that both ends are set to with what the module supports; then reseat the cable."
+                 fmt::format("The link runs at {:g} Gb/s, and line {} of the sheet has {:g} Gb/s",
+                             *found, row.line, *expected),
+                 is_slow ? "Compare the speed that both ends are set to with what the module "
+                           "supports; then reseat the cable."
                          : "Correct the sheet, or the speed that both ends are set to."});
   }
 
@@ -183,15 +197,20 @@ class Comparison {
       if (expected.empty()) continue;
       const std::string_view found = module != nullptr ? module->label(fact.label) : "";
       if (found.empty()) {
-        return cannot_tell(row, link.place, fact.noun, expected,
-                           module != nullptr ? "the module does not say" : "no module can be read",
-                           module != nullptr ? "Empty that cell." : "Run as root or ask a running daemon, with the optics collector on.");
+        return cannot_tell(
+            row, link.place, fact.noun, expected,
+            module != nullptr ? "the module does not say" : "no module can be read",
+            module != nullptr
+                ? "Empty that cell."
+                : "Run as root or ask a running daemon, with the optics collector on.");
       }
       if (fact.fits(expected, found, *module) || reported == fact.check) continue;
       reported = fact.check;
-      report_.add({fact.check, Severity::warning, link.place,
-                   fmt::format("The {} is {}, and line {} of the sheet has {}", fact.noun, found, row.line, expected),
-                   "If the module was changed on purpose, correct the sheet; else put that right."});
+      report_.add(
+          {fact.check, Severity::warning, link.place,
+           fmt::format("The {} is {}, and line {} of the sheet has {}", fact.noun, found, row.line,
+                       expected),
+           "If the module was changed on purpose, correct the sheet; else put that right."});
     }
   }
 
@@ -200,23 +219,27 @@ class Comparison {
     const DeviceView* device = node_.device_at(place);
     const std::string_view found = device != nullptr ? device->info("firmware") : "";
     if (found.empty()) {
-      return cannot_tell(row, place, "firmware", row.firmware, "the adapter does not say", "Empty that cell.");
+      return cannot_tell(row, place, "firmware", row.firmware, "the adapter does not say",
+                         "Empty that cell.");
     }
     overrule("odd_firmware", place);
     const bool is_known = std::ranges::count(stale_devices_, device) > 0;
     if (is_known || is_same_version(row.firmware, found)) return;
     stale_devices_.push_back(device);
     report_.add({"wrong_firmware", Severity::warning, place,
-                 fmt::format("The adapter runs firmware {}, and line {} of the sheet has {}", found, row.line, row.firmware),
+                 fmt::format("The adapter runs firmware {}, and line {} of the sheet has {}", found,
+                             row.line, row.firmware),
                  "Flash that version and restart the adapter, or correct the sheet."});
   }
 
   // A sheet also has ports that no collector watches, under names that only their owner knows. So
   // one is called missing only where its name is like those that are here.
   bool is_surely_missing(const Row& row) const {
-    const bool is_all_read = std::ranges::none_of(node_.evidence.sources, [](const SourceReport& source) {
-      return source.collector == "rdma" && source.state != State::up && source.state != State::unsupported;
-    });
+    const bool is_all_read =
+        std::ranges::none_of(node_.evidence.sources, [](const SourceReport& source) {
+          return source.collector == "rdma" && source.state != State::up &&
+                 source.state != State::unsupported;
+        });
     const std::string shape = without_digits(host_port_key(row.port()));
     const auto is_alike = [&](const Socket& socket) {
       return std::ranges::count(socket.names, shape, without_digits) > 0;
@@ -226,34 +249,49 @@ class Comparison {
   }
 
   void report_unreached(const Row& row) {
-    const bool is_all_heard = !sockets_.empty() && std::ranges::none_of(sockets_, [this](const Socket& socket) {
-      return socket.heard.empty() && node_.link_at(socket.place)->is_up && !node_.port_at(socket.place)->is_virtual();
-    });
-    report_.add({is_all_heard ? "miswired" : "sheet_unverified", is_all_heard ? Severity::critical : Severity::unknown, {},
-                 fmt::format("No port is heard to lead to {} ({})", title_of(row.far), source_of(row)),
-                 "Look at that cable. With the node's port in the row, more can be told.",
-                 {.label = std::string(row.label)}});
+    const bool is_all_heard =
+        !sockets_.empty() && std::ranges::none_of(sockets_, [this](const Socket& socket) {
+          return socket.heard.empty() && node_.link_at(socket.place)->is_up &&
+                 !node_.port_at(socket.place)->is_virtual();
+        });
+    report_.add(
+        {is_all_heard ? "miswired" : "sheet_unverified",
+         is_all_heard ? Severity::critical : Severity::unknown,
+         {},
+         fmt::format("No port is heard to lead to {} ({})", title_of(row.far), source_of(row)),
+         "Look at that cable. With the node's port in the row, more can be told.",
+         {.label = std::string(row.label)}});
   }
 
   void report_absent(const Row& row) {
     if (row.is_management || sounds_like_management(row.port())) {
-      return report_.omit({"sheet", {}, fmt::format("{} of line {} is a management port", row.port(), row.line)});
+      return report_.omit(
+          {"sheet", {}, fmt::format("{} of line {} is a management port", row.port(), row.line)});
     }
     if (row.port().empty()) return report_unreached(row);
-    const Cable cable{std::string(row.far.machine), std::string(row.far.port), {}, std::string(row.label)};
+    const Cable cable{
+        std::string(row.far.machine), std::string(row.far.port), {}, std::string(row.label)};
     const auto renamed = std::ranges::find_if(sockets_, [&](const Socket& socket) {
       return row.far.is_named() && !is_listed(socket) && socket.hears(row.far);
     });
     if (renamed != sockets_.end()) {
-      return report_.add({"sheet_unclear", Severity::unknown, renamed->place,
-                          fmt::format("Line {} of the sheet calls the port to {} {}, which no port here is called",
-                                      row.line, title_of(row.far), row.port()),
-                          fmt::format("If that is this port, call it {} in the sheet.", port_name(renamed->place)), cable});
+      return report_.add(
+          {"sheet_unclear", Severity::unknown, renamed->place,
+           fmt::format("Line {} of the sheet calls the port to {} {}, which no port here is called",
+                       row.line, title_of(row.far), row.port()),
+           fmt::format("If that is this port, call it {} in the sheet.", port_name(renamed->place)),
+           cable});
     }
     if (!is_surely_missing(row)) {
-      return report_.add({"sheet_unclear", Severity::unknown, {},
-                          fmt::format("Line {} of the sheet has {}, which is none of the ports that were read", row.line, row.port()),
-                          "Name it by its netdev, RDMA device or PCI address; or give it the network `management`.", cable});
+      return report_.add(
+          {"sheet_unclear",
+           Severity::unknown,
+           {},
+           fmt::format("Line {} of the sheet has {}, which is none of the ports that were read",
+                       row.line, row.port()),
+           "Name it by its netdev, RDMA device or PCI address; or give it the network "
+           "`management`.",
+           cable});
     }
     report_missing(row, cable);
   }
@@ -262,8 +300,8 @@ class Comparison {
     const std::string name = host_port_key(row.port());
     for (Finding& gone : report_.findings) {
       const Place& place = gone.place;
-      if (gone.check != "device_gone" ||
-          (name != place.netdev && name != place.device && name != place.device + '/' + place.port)) {
+      if (gone.check != "device_gone" || (name != place.netdev && name != place.device &&
+                                          name != place.device + '/' + place.port)) {
         continue;
       }
       gone.cable.label = row.label;
@@ -272,8 +310,11 @@ class Comparison {
     const bool is_device = sounds_like_rdma_device(name);
     report_.add({"missing_port", Severity::critical,
                  is_device ? Place{name.substr(0, name.find('/'))} : Place{{}, {}, name},
-                 fmt::format("Line {} of the sheet has {}, and this node has no such port", row.line, row.port()),
-                 "See whether lspci shows the adapter, and what the kernel's log says of it; or correct the sheet.", cable});
+                 fmt::format("Line {} of the sheet has {}, and this node has no such port",
+                             row.line, row.port()),
+                 "See whether lspci shows the adapter, and what the kernel's log says of it; or "
+                 "correct the sheet.",
+                 cable});
   }
 
   const Sheet& sheet_;
@@ -291,10 +332,13 @@ void sheet_rules(const NodeView& node, const Expectations& expected, Report& rep
   if (!expected.sheet) return;
   const Sheet& sheet = *expected.sheet;
   if (!sheet.ignored.empty()) {
-    report.omit({"sheet", {}, fmt::format("not read from the sheet: {}", fmt::join(sheet.ignored, ", "))});
+    report.omit(
+        {"sheet", {}, fmt::format("not read from the sheet: {}", fmt::join(sheet.ignored, ", "))});
   }
   if (!sheet.rows.empty()) return Comparison(sheet, node, report).run();
-  report.add({"sheet_unclear", Severity::unknown, {},
+  report.add({"sheet_unclear",
+              Severity::unknown,
+              {},
               fmt::format("The sheet has no row for {}{}{}", node.evidence.node,
                           sheet.like_node.empty() ? "" : ", but has ", sheet.like_node),
               "Add this node's rows, or give its name in the sheet with --node-name."});

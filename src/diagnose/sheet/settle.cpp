@@ -97,12 +97,14 @@ std::string key_of(std::string_view machine, std::string_view port) {
 }
 
 std::string key_of(const End& end) {
-  return end.id.empty() ? key_of(end.machine, end.port) : key_of(cabling::bare_id(end.id), end.port);
+  return end.id.empty() ? key_of(end.machine, end.port)
+                        : key_of(cabling::bare_id(end.id), end.port);
 }
 
 Result<void> settle(std::vector<Row>& rows) {
   TRY(for_each_repeat(rows, near_key, [](Row& first, Row& again) {
-    return is_same_machine(first.near.machine, again.near.machine) ? merge(first, again) : Result<void>();
+    return is_same_machine(first.near.machine, again.near.machine) ? merge(first, again)
+                                                                   : Result<void>();
   }));
   std::erase_if(rows, [](const Row& row) { return row.line == 0; });
   const auto far_key = [](const Row& row) { return row.far.port.empty() ? "" : key_of(row.far); };

@@ -1,4 +1,5 @@
-// A cabling sheet: what somebody says each port should lead to. docs/cabling-sheet.md has the forms.
+// A cabling sheet: what somebody says each port should lead to. docs/cabling-sheet.md has the
+// forms.
 #pragma once
 
 #include <memory>

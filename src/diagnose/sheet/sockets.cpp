@@ -18,7 +18,8 @@ std::string word_of(std::string_view port) {
 }
 
 std::vector<std::string> names_in(const Row& row) {
-  const bool is_number = parse_count(row.near.port) && !(row.device.empty() && row.pci_address.empty());
+  const bool is_number =
+      parse_count(row.near.port) && !(row.device.empty() && row.pci_address.empty());
   std::vector<std::string> names;
   if (!row.near.port.empty() && !is_number) names.push_back(host_port_key(row.near.port));
   for (const std::string_view adapter : {row.device, row.pci_address}) {
@@ -32,7 +33,8 @@ std::vector<std::string> names_in(const Row& row) {
 std::optional<Sockets> candidates_for(const Row& row, std::span<const Socket> sockets) {
   Sockets common;
   const bool is_on_a_switch = !sockets.empty() && sockets[0].is_on_a_switch;
-  for (const std::string& name : is_on_a_switch ? std::vector{cabling::port_numbers(row.port())} : names_in(row)) {
+  for (const std::string& name :
+       is_on_a_switch ? std::vector{cabling::port_numbers(row.port())} : names_in(row)) {
     if (name.empty()) continue;
     Sockets named;
     for (const Socket& socket : sockets) {
@@ -134,7 +136,8 @@ bool Socket::hears(const End& expected) const {
 }
 
 std::string port_name(const Place& place) {
-  if (!place.netdev.empty() || place.port.empty()) return place.netdev.empty() ? place.device : place.netdev;
+  if (!place.netdev.empty() || place.port.empty())
+    return place.netdev.empty() ? place.device : place.netdev;
   return place.device + '/' + place.port;
 }
 
@@ -148,17 +151,20 @@ Finding ambiguity_of(const Binding& binding) {
   const Row& row = *binding.row;
   Finding finding{"sheet_unclear", Severity::unknown};
   if (binding.outcome == Outcome::several) {
-    finding.evidence = fmt::format("Line {} of the sheet has {}, which is several ports", row.line, row.port());
+    finding.evidence =
+        fmt::format("Line {} of the sheet has {}, which is several ports", row.line, row.port());
     finding.next = "Name one of them, by its netdev or as in mlx5_0/1.";
   } else if (binding.outcome == Outcome::names_differ) {
     std::string names;
     for (const std::string& name : names_in(row)) names += (names.empty() ? "" : " and ") + name;
-    finding.evidence = fmt::format("Line {} of the sheet has {}, which are not one port here", row.line, names);
+    finding.evidence =
+        fmt::format("Line {} of the sheet has {}, which are not one port here", row.line, names);
     finding.next = "See whether the adapters were renamed or moved, and correct the row.";
   } else {
     finding.place = binding.socket->place;
-    finding.evidence = fmt::format("Line {} of the sheet leads it to {}, and line {} to {}", binding.earlier->line,
-                                   title_of(binding.earlier->far), row.line, title_of(row.far));
+    finding.evidence =
+        fmt::format("Line {} of the sheet leads it to {}, and line {} to {}", binding.earlier->line,
+                    title_of(binding.earlier->far), row.line, title_of(row.far));
     finding.next = "Correct one of the two rows.";
   }
   return finding;

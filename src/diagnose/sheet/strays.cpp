@@ -34,7 +34,8 @@ class ByFarEnd {
         const auto list = things_.find(key_of(machine, port));
         if (list == things_.end()) continue;
         for (const auto& [row, thing] : list->second) {
-          if (is_that_machine(row->far, heard) && is_that_port(row->far, heard)) found.push_back(thing);
+          if (is_that_machine(row->far, heard) && is_that_port(row->far, heard))
+            found.push_back(thing);
         }
         if (!found.empty()) return found;
       }
@@ -105,18 +106,20 @@ std::string what_is_wrong(const Stray& stray) {
   const auto title = [needs_ids](const End& end) {
     return needs_ids ? fmt::format("{} of {}", title_of(end), end.id) : title_of(end);
   };
-  return fmt::format("{} leads to {}, not {} ({})", name_of(stray), title(stray.heard), title(expected),
-                     source_of(*stray.row));
+  return fmt::format("{} leads to {}, not {} ({})", name_of(stray), title(stray.heard),
+                     title(expected), source_of(*stray.row));
 }
 
 // On the right switch, traffic mostly goes where it would have gone.
 Finding finding_of(const char* check, const Ring& ring) {
   const Stray& first = *ring.front();
-  const bool is_on_its_switch = std::ranges::all_of(ring, [](const Stray* stray) {
-    return is_that_machine(stray->row->far, stray->heard);
-  });
+  const bool is_on_its_switch = std::ranges::all_of(
+      ring, [](const Stray* stray) { return is_that_machine(stray->row->far, stray->heard); });
   Finding finding{check, is_on_its_switch ? Severity::warning : Severity::critical, first.place};
-  finding.cable = {std::string(first.heard.machine), std::string(first.heard.port), {}, std::string(first.row->label)};
+  finding.cable = {std::string(first.heard.machine),
+                   std::string(first.heard.port),
+                   {},
+                   std::string(first.row->label)};
   finding.node = first.node;
   return finding;
 }
@@ -134,7 +137,8 @@ Finding swapped(const Ring& ring) {
     if (at > 0 && ring[at]->node.empty()) finding.also_at.push_back(ring[at]->place);
     if (at >= kMostNamed) continue;
     wrongs.push_back(what_is_wrong(*ring[at]));
-    moves.push_back(fmt::format("from {} to {}", name_of(*ring[at]), name_of(*ring[(at + 1) % ring.size()])));
+    moves.push_back(
+        fmt::format("from {} to {}", name_of(*ring[at]), name_of(*ring[(at + 1) % ring.size()])));
   }
   const std::string all = listed(wrongs, ring.size(), "; ");
   if (ring.size() > 2) {
@@ -143,21 +147,25 @@ Finding swapped(const Ring& ring) {
     return finding;
   }
   finding.evidence = "Two cables are swapped: " + all;
-  finding.next = fmt::format("Swap the cables at {} and {}; or, if those are in their right places, at {} and {}.",
-                             name_of(*ring[0]), name_of(*ring[1]), title_of(ring[0]->heard), title_of(ring[1]->heard));
+  finding.next = fmt::format(
+      "Swap the cables at {} and {}; or, if those are in their right places, at {} and {}.",
+      name_of(*ring[0]), name_of(*ring[1]), title_of(ring[0]->heard), title_of(ring[1]->heard));
   return finding;
 }
 
 Finding miswired(const Stray& stray, const ByFarEnd<Row>& owners) {
   Finding finding = finding_of("miswired", {&stray});
   finding.evidence = what_is_wrong(stray);
-  finding.next = fmt::format("Move the cable's far end to {}, or correct the sheet.", title_of(stray.row->far));
+  finding.next = fmt::format("Move the cable's far end to {}, or correct the sheet.",
+                             title_of(stray.row->far));
   const std::vector<const Row*> rows = owners.expecting(stray.heard);
   if (rows.empty() || rows[0]->far.port.empty()) return finding;
   const std::string owner = title_of({rows[0]->near.machine, rows[0]->port()});
-  finding.evidence += fmt::format("; the sheet gives that port to {} ({})", owner, source_of(*rows[0]));
-  finding.next = fmt::format("See whether its cable is swapped with that of {}. If not, move its far end to {}.",
-                             owner, title_of(stray.row->far));
+  finding.evidence +=
+      fmt::format("; the sheet gives that port to {} ({})", owner, source_of(*rows[0]));
+  finding.next = fmt::format(
+      "See whether its cable is swapped with that of {}. If not, move its far end to {}.", owner,
+      title_of(stray.row->far));
   return finding;
 }
 

@@ -63,7 +63,8 @@ std::optional<Header> header_at(Lines lines, size_t index, char separator) {
       (!is_all_known || lines[index].text.find(':') != std::string_view::npos)) {
     return std::nullopt;
   }
-  const bool names_a_port = has(columns, kPort) || has(columns, kDevice) || has(columns, kPciAddress);
+  const bool names_a_port =
+      has(columns, kPort) || has(columns, kDevice) || has(columns, kPciAddress);
   const bool names_a_link = has(columns, kSwitch) && (has(columns, kNode) || has(columns, kPeer));
   return names_a_port || names_a_link ? std::optional(header) : std::nullopt;
 }
@@ -110,7 +111,8 @@ bool is_remark(const Record& record) {
 // A spreadsheet saves a merged cell in its first row alone.
 Result<void> fill_merged(Record& record, Record& above, const Columns& columns) {
   auto& cells = record.cells;
-  const bool has_port = !cells[kPort].empty() || !cells[kDevice].empty() || !cells[kPciAddress].empty();
+  const bool has_port =
+      !cells[kPort].empty() || !cells[kDevice].empty() || !cells[kPciAddress].empty();
   for (const auto& [machine, is_needed] :
        {std::pair(kNode, has_port),
         std::pair(kSwitch, !cells[kSwitchPort].empty() && cells[kSwitchId].empty())}) {

@@ -17,9 +17,9 @@ constexpr std::string_view kFormulaStarts = "=+-@";
 
 // InfiniBand's, over four lanes unless the name says otherwise.
 constexpr std::pair<std::string_view, double> kGenerations[] = {
-    {"sdr", 10},  {"ddr", 20},     {"qdr", 40},  {"fdr10", 40},   {"fdr", 56},     {"edr", 100},
-    {"hdr", 200}, {"hdr100", 100}, {"hdr200", 200}, {"ndr", 400}, {"ndr200", 200}, {"ndr400", 400},
-    {"xdr", 800}};
+    {"sdr", 10},     {"ddr", 20},     {"qdr", 40},     {"fdr10", 40},   {"fdr", 56},
+    {"edr", 100},    {"hdr", 200},    {"hdr100", 100}, {"hdr200", 200}, {"ndr", 400},
+    {"ndr200", 200}, {"ndr400", 400}, {"xdr", 800}};
 
 constexpr std::pair<char, double> kGigabitsPer[] = {{'t', 1e3}, {'g', 1}, {'m', 1e-3}, {'k', 1e-6}};
 
@@ -34,7 +34,8 @@ bool fits_any(std::string_view text, std::initializer_list<const char*> patterns
 std::optional<double> number_of(std::string_view written) {
   std::string plain;
   for (size_t at = 0; at < written.size(); ++at) {
-    const size_t digits = std::min(written.find_first_not_of(kDigits, at + 1), written.size()) - at - 1;
+    const size_t digits =
+        std::min(written.find_first_not_of(kDigits, at + 1), written.size()) - at - 1;
     if (kDigits.find(written[at]) != kDigits.npos) {
       plain += written[at];
     } else if (digits != 3) {
@@ -75,7 +76,8 @@ std::optional<double> gigabits_of(std::string_view speed) {
   if (!number || *number <= 0) return std::nullopt;
   if (end == speed.size() || is_rounded_number(speed)) return in_likeliest_unit(*number);
   // "100G/200G" and "100G or 200G" are not one speed.
-  if (fits_any(speed, {"*[gt/]*[/, ][0-9]*[0-9]g*", "*[gt]*[/, ][0-9]*[0-9] g*", "*/[0-9]*"})) return std::nullopt;
+  if (fits_any(speed, {"*[gt/]*[/, ][0-9]*[0-9]g*", "*[gt]*[/, ][0-9]*[0-9] g*", "*/[0-9]*"}))
+    return std::nullopt;
   for (const auto& [prefix, gigabits] : kGigabitsPer) {
     if (unit.starts_with(prefix)) return *number * gigabits;
   }
@@ -91,7 +93,8 @@ bool is_same_version(std::string_view one, std::string_view other) {
 }
 
 bool is_pci_address(std::string_view name) {
-  return name.find(':') != name.npos && fits_any(name, {"*[0-9a-f][0-9a-f]:[0-9a-f][0-9a-f].[0-7]"});
+  return name.find(':') != name.npos &&
+         fits_any(name, {"*[0-9a-f][0-9a-f]:[0-9a-f][0-9a-f].[0-7]"});
 }
 
 std::string host_port_key(std::string_view name) {
@@ -110,8 +113,9 @@ std::string host_port_key(std::string_view name) {
 }
 
 bool sounds_like_rdma_device(std::string_view name) {
-  return fits_any(name, {"mlx[0-9]_*", "bnxt_re*", "irdma[0-9]*", "rxe*", "roce[ps]*", "ib[ps][0-9]*",
-                         "hfi1_*", "ionic_*", "efa_*", "erdma_*", "hns_*", "qedr*", "siw*"});
+  return fits_any(
+      name, {"mlx[0-9]_*", "bnxt_re*", "irdma[0-9]*", "rxe*", "roce[ps]*", "ib[ps][0-9]*", "hfi1_*",
+             "ionic_*", "efa_*", "erdma_*", "hns_*", "qedr*", "siw*"});
 }
 
 bool sounds_like_management(std::string_view name) {
@@ -124,7 +128,9 @@ bool is_date(std::string_view cell) {
   constexpr std::string_view kMonths = "janfebmaraprmayjunjulaugsepoctnovdecmaioktdez";
   std::string letters = cabling::letters_of(cell);
   std::erase_if(letters, [](char letter) { return kDigits.find(letter) != kDigits.npos; });
-  if (!letters.empty()) return letters.size() == 3 && kMonths.find(letters) % 3 == 0 && kMonths.find(letters) != kMonths.npos;
+  if (!letters.empty())
+    return letters.size() == 3 && kMonths.find(letters) % 3 == 0 &&
+           kMonths.find(letters) != kMonths.npos;
   return fits_any(cell, {"*[./-]*[./-]20[0-9][0-9]*", "20[0-9][0-9][./-]*[./-]*"});
 }
 
@@ -139,12 +145,15 @@ std::string guarded(std::string_view cell) {
     // Where the list separator is a semicolon, a spreadsheet begins a cell there, quotes or not.
     if (cell[at] == ';') text += '\'';
   }
-  const bool is_small_number = cell.size() < 10 && parse_count(cell) && (cell[0] != '0' || cell.size() == 1);
+  const bool is_small_number =
+      cell.size() < 10 && parse_count(cell) && (cell[0] != '0' || cell.size() == 1);
   const bool is_long_version = fits_any(cell, {"[0-9]*.*.[0-9][0-9][0-9]*"}) && !is_date(cell);
   const bool may_be_converted = cell.find_first_not_of("0123456789/.:-Ee ") == cell.npos &&
-                                cell.find_first_of(kDigits) == 0 && !is_small_number && !is_long_version;
-  const bool may_be_misread = cell.find_first_of(",;[*#'\"") != cell.npos || cell.starts_with("//") ||
-                              cabling::is_empty_cell(cell) || is_date(cell) || is_rounded_number(cell);
+                                cell.find_first_of(kDigits) == 0 && !is_small_number &&
+                                !is_long_version;
+  const bool may_be_misread = cell.find_first_of(",;[*#'\"") != cell.npos ||
+                              cell.starts_with("//") || cabling::is_empty_cell(cell) ||
+                              is_date(cell) || is_rounded_number(cell);
   const bool is_formula = cell.find_first_of(kFormulaStarts) == 0;
   return !cell.empty() && (is_formula || may_be_converted || may_be_misread) ? '\'' + text : text;
 }

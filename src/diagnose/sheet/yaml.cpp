@@ -93,7 +93,8 @@ class Walker {
       if (item.kind == Kind::map && !group_of(item) && !has_nesting(item)) {
         const bool is_default = cabling::starts_in_any_case(item.key, "default");
         if (is_default || is_heading(item.key)) {
-          for (const Value& part : item.items) add(is_default ? part.key : item.key + ' ' + part.key, part);
+          for (const Value& part : item.items)
+            add(is_default ? part.key : item.key + ' ' + part.key, part);
           continue;
         }
       }
@@ -137,12 +138,14 @@ class Walker {
       } else if (std::count(columns.begin(), columns.begin() + at, columns[at]) > 0) {
         return fault(value.line, "{} says again what another key has", shown(value.key));
       } else {
-        record.cells[*columns[at]] = cabling::is_empty_cell(value.text) ? std::string_view() : value.text;
+        record.cells[*columns[at]] =
+            cabling::is_empty_cell(value.text) ? std::string_view() : value.text;
       }
     }
     const bool is_row = has_port(record) || (!record.cells[kSwitch].empty() && !has_nesting(map)) ||
                         (!record.cells[kSwitch].empty() && rest.empty());
-    const bool has_groups = std::ranges::any_of(rest, [](const Value* value) { return group_of(*value).has_value(); });
+    const bool has_groups =
+        std::ranges::any_of(rest, [](const Value* value) { return group_of(*value).has_value(); });
     if (is_row && !has_groups) {
       for (const Value* value : rest) ignore(value->key);
       return take_(record);
@@ -168,10 +171,11 @@ class Walker {
   Result<void> walk_named(const Value& value, Record record, Names names) {
     record.line = value.line;
     if (names == Names::unknown) {
-      const bool is_cable = value.kind == Kind::map && !has_nesting(value) &&
-                            std::ranges::any_of(value.items, [this](const Value& item) {
-                              return is_heading(item.key) && columns_for({item.key})[0] != kFirmware;
-                            });
+      const bool is_cable =
+          value.kind == Kind::map && !has_nesting(value) &&
+          std::ranges::any_of(value.items, [this](const Value& item) {
+            return is_heading(item.key) && columns_for({item.key})[0] != kFirmware;
+          });
       names = is_cable || !record.cells[kNode].empty() ? Names::ports : Names::nodes;
     }
     if (names == Names::nodes) {
@@ -185,7 +189,8 @@ class Walker {
   }
 
   void ignore(const std::string& key) {
-    if (ignored.size() < kMostIgnored && std::ranges::count(ignored, key) == 0) ignored.push_back(key);
+    if (ignored.size() < kMostIgnored && std::ranges::count(ignored, key) == 0)
+      ignored.push_back(key);
   }
 
   const RecordTaker& take_;

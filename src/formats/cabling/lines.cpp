@@ -10,7 +10,8 @@ namespace {
 constexpr size_t kMaxShownBytes = 80;
 
 // Bytes 0x80 to 0x9F of Windows-1252. The rest of it is Latin-1.
-constexpr std::u16string_view kWindowsLetters = u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
+constexpr std::u16string_view kWindowsLetters =
+    u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
 static_assert(kWindowsLetters.size() == 32);
 
 void append_utf8(uint32_t point, std::string& text) {
