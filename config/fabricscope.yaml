@@ -55,6 +55,14 @@ recorder:
   # How far back the fabric_peak_* gauges reach. Make it no shorter than the time between scrapes.
   #peak_window: 1m
 
+snapshots:
+  # Save a snapshot in state_dir when a critical finding is new.
+  #enabled: true
+  # The least time between two, also across restarts. A finding that comes sooner waits.
+  #min_interval: 5m
+  # The most disk that they take together. Past it, repeats of one fault go first.
+  #max_bytes: 67108864
+
 http:
   # Serve HTTPS with this PEM certificate chain and key. They are read again on a reload.
   #tls_certificate_file: ""

@@ -11,12 +11,15 @@ Command status_command();
 Command check_command();
 Command top_command();
 Command drops_command();
+Command snapshot_command();
+Command diff_command();
 Command topology_discover_command();
 Command topology_import_command();
 Command topology_export_command();
 Command label_command();
 Command decode_optics_command();
 Command decode_sflow_command();
+Command decode_snapshot_command();
 
 inline constexpr Command (*kCommands[])() = {
     run_command,                //
@@ -25,12 +28,15 @@ inline constexpr Command (*kCommands[])() = {
     check_command,              //
     top_command,                //
     drops_command,              //
+    snapshot_command,           //
+    diff_command,               //
     topology_discover_command,  //
     topology_import_command,    //
     topology_export_command,    //
     label_command,              //
     decode_optics_command,      //
     decode_sflow_command,       //
+    decode_snapshot_command,    //
 };
 
 // The first word of the commands that have two.

@@ -1,4 +1,4 @@
-diagnose_uses = [core, owners, formats, json]
+diagnose_uses = [core, owners, formats, json, openssl]
 diagnose_library = static_library(
   'diagnose',
   'checks/adapter.cpp',
@@ -41,6 +41,16 @@ diagnose_library = static_library(
   'sheet/values.cpp',
   'sheet/write.cpp',
   'sheet/yaml.cpp',
+  'snapshot/diff.cpp',
+  'snapshot/diff_counters.cpp',
+  'snapshot/diff_facts.cpp',
+  'snapshot/diff_levels.cpp',
+  'snapshot/facts.cpp',
+  'snapshot/keep.cpp',
+  'snapshot/read.cpp',
+  'snapshot/saver.cpp',
+  'snapshot/shelf.cpp',
+  'snapshot/write.cpp',
   'victims.cpp',
   dependencies: diagnose_uses,
   pic: false,

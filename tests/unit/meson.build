@@ -21,6 +21,7 @@ unit_tests = files(
   'settings_test.cpp',
   'sflow_test.cpp',
   'sheet_test.cpp',
+  'snapshot_test.cpp',
   'subprocess_test.cpp',
   'tenants_test.cpp',
   'text_test.cpp',

@@ -6,6 +6,7 @@
 
 #include "core/registry.hpp"
 #include "diagnose/checks/judge.hpp"
+#include "diagnose/snapshot/saver.hpp"
 #include "fabricscope/text.hpp"
 #include "sys/log.hpp"
 
@@ -17,6 +18,11 @@ constexpr Metric kMetrics[] = {
           "1 for the node's verdict: ok, unknown, warning or critical."),
     gauge("fabric_check_finding", {"check", "severity", "scope", "device", "port", "netdev"},
           "1 for each finding. /api/v1/checks has its evidence, and what to do."),
+    counter("fabric_snapshot_saves_total", {"result"},
+            "Snapshots that a new critical finding called for: saved, deferred by the rate limit, "
+            "dropped as a repeat that the quota has no room for, no_folder, or failed."),
+    counter("fabric_snapshot_deletions_total", {},
+            "Earlier snapshots that were deleted to stay within the quota."),
 };
 
 // It rests this many times as long as it worked, and so takes at most 1% of a core.
@@ -88,7 +94,7 @@ class Checks final : public Collector {
     // The first pass may come before the first snapshot that lists the sources.
     const bool is_ready = passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
     const bool is_due = latest_ ? context.clock.now() >= rested_at_ : is_ready;
-    if (is_due) judge_anew(context, *snapshot);
+    if (is_due) judge_anew(context, snapshot);
 
     batch.add(find_metric(kMetrics, "fabric_check_status"),
               {name_of(latest_ ? latest_->verdict.status : Severity::unknown)}, 1);
@@ -96,14 +102,16 @@ class Checks final : public Collector {
       batch.add(find_metric(kMetrics, "fabric_check_finding"), finding.first, 1);
     }
     if (latest_) batch.add(latest_);
+    saver_.describe(batch, find_metric(kMetrics, "fabric_snapshot_saves_total"),
+                    find_metric(kMetrics, "fabric_snapshot_deletions_total"));
     return {};
   }
 
  private:
-  void judge_anew(const Context& context, const Snapshot& snapshot) {
+  void judge_anew(const Context& context, const std::shared_ptr<const Snapshot>& snapshot) {
     const Duration window = context.settings.get(kChecksWindow);
     const Duration worked = cpu_time_of_thread();
-    const Evidence evidence = evidence_of(registry_->history(), snapshot, window);
+    Evidence evidence = evidence_of(registry_->history(), *snapshot, window);
     auto judged = std::make_shared<const Judged>(
         judge_and_remember(evidence, {context.settings}, Learning::yes));
     // However large the node is, the windows overlap, and nothing falls between two of them.
@@ -114,6 +122,8 @@ class Checks final : public Collector {
     log_changes(findings_, findings);
     findings_ = std::move(findings);
     latest_ = std::move(judged);
+    const std::shared_ptr<const History> history(registry_, &registry_->history());
+    saver_.consider({context.settings, std::move(evidence), latest_->verdict, history, snapshot});
   }
 
   const std::shared_ptr<const Registry> registry_;
@@ -121,9 +131,11 @@ class Checks final : public Collector {
   Findings findings_;  // they point into latest_
   Instant rested_at_;
   uint64_t passes_ = 0;
+  Saver saver_;
 };
 
-constexpr const Option* kOptions[] = {&kChecksWindow};
+constexpr const Option* kOptions[] = {&kChecksWindow, &kSnapshotsEnabled, &kSnapshotsInterval,
+                                      &kSnapshotsBytes};
 
 }  // namespace
 

@@ -1,0 +1,127 @@
+#include "diagnose/snapshot/keep.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/history.hpp"
+#include "diagnose/snapshot/shelf.hpp"
+#include "diagnose/state_dir.hpp"
+#include "sys/draft.hpp"
+#include "sys/log.hpp"
+
+namespace fabricscope::diagnose {
+namespace {
+
+// Ten minutes of these are a few hundred kilobytes, even if each of them is busy.
+constexpr size_t kSeriesAtOnce = 64;
+// Keeps a snapshot within what the reader takes, and the quota good for several.
+constexpr uint64_t kMostBytes = 16 << 20;
+constexpr Duration kShortestHistory = 10s;
+
+// The names of the recorder's metrics, in groups of about kSeriesAtOnce series.
+std::vector<TextList> groups_of(const History& history, Instant since) {
+  std::map<std::string_view, size_t> series;
+  const auto tally = [&](const Metric& metric) { return ++series[metric.name] == 0; };
+  history.replay(since, tally, {});
+  std::vector<TextList> groups;
+  size_t size = kSeriesAtOnce;
+  for (const auto& [name, count] : series) {
+    if ((size += count) > kSeriesAtOnce) {
+      groups.emplace_back();
+      size = count;
+    }
+    groups.back().emplace_back(name);
+  }
+  return groups;
+}
+
+Result<uint64_t> write_once(const std::string& path, const SnapshotHead& head,
+                            const Saver::Scene& scene, Duration window, uint64_t most_bytes) {
+  const auto groups = groups_of(*scene.history, scene.snapshot->published - window);
+  const auto next = [&, group = groups.begin()]() mutable -> std::optional<Recording> {
+    if (group == groups.end()) return std::nullopt;
+    Recording piece = recording_of(*scene.history, *scene.snapshot, window, *group++);
+    piece.truncated |= window < scene.settings.get(kRetention);
+    return piece;
+  };
+  sys::Draft draft = TRY(sys::Draft::begin(path));
+  uint64_t bytes = 0;
+  const auto sink = [&](std::string_view piece) {
+    bytes += piece.size();
+    return draft.write(piece);
+  };
+  TRY(write_snapshot(head, scene.verdict, scene.evidence, next, sink, most_bytes));
+  TRY(draft.publish());
+  return bytes;
+}
+
+// Half the quota at most, so that the first of a fault and the latest fit side by side.
+Result<uint64_t> write_what_fits(const std::string& path, const SnapshotHead& head,
+                                 const Saver::Scene& scene) {
+  const uint64_t most_bytes = std::min(scene.settings.get(kSnapshotsBytes) / 2, kMostBytes);
+  for (Duration window = scene.settings.get(kRetention);; window /= 2) {
+    Result<uint64_t> bytes = write_once(path, head, scene, window, most_bytes);
+    if (bytes || bytes.error().code != EFBIG) return bytes;
+    if (window > kShortestHistory) continue;
+    if (most_bytes == kMostBytes) return bytes;
+    return failure(Cause::limit, "{}, which is half of {}", bytes.error().message,
+                   kSnapshotsBytes.key);
+  }
+}
+
+// A file from the future counts too, but not from a far one: the clock may have been set back.
+Duration time_to_wait(std::span<const Shelved> files, WallTime now, Duration interval) {
+  Duration wait{};
+  for (const Shelved& file : files) {
+    // Its time is cut to the second.
+    const Duration age = now - (file.head.taken + 1s);
+    if (age > -interval - 1s) wait = std::max(wait, std::min(interval - age, interval));
+  }
+  return wait;
+}
+
+uint64_t bytes_of(std::span<const Shelved> files) {
+  uint64_t sum = 0;
+  for (const Shelved& file : files) sum += file.bytes;
+  return sum;
+}
+
+}  // namespace
+
+Result<Kept> keep_snapshot(const Saver::Scene& scene, std::vector<Trigger> triggers,
+                           bool mind_earlier_saves) {
+  Result<Shelf> opened = Shelf::open(scene.settings.get(kStateDir));
+  if (!opened && opened.error().code == EWOULDBLOCK)
+    return Kept{scene.settings.get(kSnapshotsInterval)};
+  const Shelf shelf = TRY(std::move(opened));
+  std::vector<Shelved> files = TRY(shelf.list());
+  const Duration wait =
+      time_to_wait(files, scene.evidence.taken, scene.settings.get(kSnapshotsInterval));
+  if (mind_earlier_saves && wait > 0s) return Kept{wait};
+
+  SnapshotHead head = SnapshotHead::of(scene.evidence, true);
+  head.triggers = std::move(triggers);
+  Kept kept{.path = shelf.path_of(head)};
+  const uint64_t bytes = TRY(write_what_fits(kept.path, head, scene).within(kept.path));
+  files.push_back({head, bytes});
+
+  while (files.size() > 1 && bytes_of(files) > scene.settings.get(kSnapshotsBytes)) {
+    const auto spare = files.begin() + static_cast<ptrdiff_t>(least_missed(files));
+    if (const auto removed = shelf.remove(spare->head); !removed) {
+      // Else the folder would grow without end.
+      TRY(shelf.remove(head));
+      return removed.error().within("cannot make room");
+    }
+    if (spare->head.run_id == head.run_id) {
+      kept.path.clear();
+    } else {
+      sys::log(sys::Severity::info, fmt::format("snapshots: deleted {}, to stay within {}",
+                                                shelf.path_of(spare->head), kSnapshotsBytes.key));
+      kept.deleted += 1;
+    }
+    files.erase(spare);
+  }
+  return kept;
+}
+
+}  // namespace fabricscope::diagnose
