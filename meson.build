@@ -57,7 +57,7 @@ libyaml = dependency('yaml-0.1', kwargs: library_kwargs)
 cli11 = dependency('CLI11', kwargs: library_kwargs)
 libbpf = dependency('libbpf', version: '>=1.1', kwargs: library_kwargs)
 umad = dependency('libibumad', kwargs: library_kwargs)
-verbs = dependency('libibverbs', include_type: 'system')
+verbs = dependency('libibverbs', kwargs: library_kwargs)
 
 subdir('bpf')
 subdir('src')

@@ -187,6 +187,33 @@ drops:
   # The mean rate at which the kernel's alerts are read. Those that then find no room are counted.
   #alerts_per_second: 20000
 
+# Off until `peers` or `allow` names somebody. It sends packets, and needs systemd/probe.conf.
+probe:
+  # The addresses of peers' rails, to probe all the time. "192.0.2.7@mlx5_3" says from which device.
+  # A node skips its own, so one list serves a fleet.
+  #peers: []
+  # Pairs of a rail and a peer. Past this, each node takes its own share of the list.
+  #max_peers: 64
+  # Time between pings to one peer, and when one is lost.
+  #interval: 2s
+  #timeout: 1s
+  # UDP source ports to go through, for ECMP.
+  #paths: 16
+  # Those of the job, as in NCCL_IB_TC and NCCL_IB_SL. Answers come back in the same.
+  #traffic_class: 0
+  #service_level: 0
+  # 0 takes each port's first RoCE v2 GID with an IPv4 address, or else with a global IPv6 one.
+  #gid_index: 0
+  # The UDP port, at each rail's address, where queue pairs are found. It is the same on all nodes.
+  #port: 19401
+  # Addresses and subnets whose probes are answered. Empty means that nothing listens.
+  #allow: []
+  # The most that one rail answers.
+  #answers_per_second: 5000
+  # Bandwidth tests that those peers may run, such as 100G. Empty means none.
+  #max_bandwidth: ""
+  #max_duration: 10s
+
 owners:
   # Time between looks at who uses a device. If `interval` is set and this is not, it follows
   # `interval`.

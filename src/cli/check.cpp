@@ -3,6 +3,7 @@
 #include "cli/check_sheet.hpp"
 #include "cli/check_text.hpp"
 #include "cli/commands.hpp"
+#include "cli/exit_code.hpp"
 #include "cli/gather.hpp"
 #include "cli/table.hpp"
 #include "diagnose/checks/judge.hpp"
@@ -52,17 +53,6 @@ struct CheckFlags {
 const Bar& bar_named(std::string_view name) {
   const Bar* found = std::ranges::find(kBars, name, &Bar::name);
   return found != std::end(kBars) ? *found : kBars[0];
-}
-
-// As Nagios has them.
-int exit_code_of(Severity severity) {
-  switch (severity) {
-    case Severity::ok: return 0;
-    case Severity::warning: return 1;
-    case Severity::critical: return 2;
-    case Severity::unknown: break;
-  }
-  return 3;
 }
 
 // An error is "could not tell". The words are searched, since it may be what kept them from being

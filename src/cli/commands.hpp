@@ -13,6 +13,7 @@ Command top_command();
 Command drops_command();
 Command snapshot_command();
 Command diff_command();
+Command probe_command();
 Command topology_discover_command();
 Command topology_import_command();
 Command topology_export_command();
@@ -30,6 +31,7 @@ inline constexpr Command (*kCommands[])() = {
     drops_command,              //
     snapshot_command,           //
     diff_command,               //
+    probe_command,              //
     topology_discover_command,  //
     topology_import_command,    //
     topology_export_command,    //

@@ -76,6 +76,9 @@ class CommandLine {
         std::holds_alternative<Flag::Each>(flag.target)) {
       option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }
+    if (std::holds_alternative<TextList*>(flag.target) && option->get_positional()) {
+      option->expected(1, -1)->allow_extra_args();
+    }
     if (!flag.needs.empty()) option->needs(flag.needs);
     option->required(flag.required);
   }

@@ -11,6 +11,7 @@
 #include "collectors/optics/optics.hpp"
 #include "collectors/owners/owners.hpp"
 #include "collectors/pci/pci.hpp"
+#include "collectors/probe/probe.hpp"
 #include "collectors/rdma/rdma.hpp"
 #include "collectors/sflow/sflow.hpp"
 
@@ -20,7 +21,7 @@ namespace {
 constexpr const CollectorType* kCatalog[] = {
     &rdma::kType,      &pci::kType,     &link::kType,   &optics::kType,
     &devlink::kType,   &mlxlink::kType, &owners::kType, &flows::kType,
-    &neighbors::kType, &sflow::kType,   &drops::kType,
+    &neighbors::kType, &sflow::kType,   &drops::kType,  &probe::kType,
 };
 
 }  // namespace
@@ -46,6 +47,7 @@ bool is_on(const CollectorType& type, const Settings& settings) {
   });
   if (has(fmt::format("-{}", type.name))) return false;
   if (&type == &sflow::kType && !settings.get(sflow::kListen).empty()) return true;
+  if (&type == &probe::kType && probe::is_asked_for(settings)) return true;
   return has(type.name) || (type.on_by_default && (has("default") || only_removes));
 }
 

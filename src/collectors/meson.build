@@ -1,6 +1,6 @@
 subdir('flows')
 
-collectors_uses = [bpf, formats, inventory, owners]
+collectors_uses = [bpf, formats, inventory, owners, probe]
 collectors_library = static_library(
   'collectors',
   'adapters.cpp',
@@ -45,6 +45,8 @@ collectors_library = static_library(
   'pci/pci.cpp',
   'pci/platform.cpp',
   'pci/sensors.cpp',
+  'probe/mesh.cpp',
+  'probe/probe.cpp',
   'rdma/rdma.cpp',
   'rdma/addressing.cpp',
   'rdma/counter_file.cpp',

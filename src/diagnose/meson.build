@@ -1,4 +1,4 @@
-diagnose_uses = [core, owners, formats, json, openssl]
+diagnose_uses = [core, owners, probe, formats, json, openssl]
 diagnose_library = static_library(
   'diagnose',
   'checks/adapter.cpp',
@@ -13,6 +13,7 @@ diagnose_library = static_library(
   'checks/options.cpp',
   'checks/pause.cpp',
   'checks/port_memory.cpp',
+  'checks/probe.cpp',
   'checks/siblings.cpp',
   'checks/sources.cpp',
   'checks/table.cpp',
@@ -27,6 +28,9 @@ diagnose_library = static_library(
   'neighbor_status.cpp',
   'peaks.cpp',
   'port_status.cpp',
+  'probe/findings.cpp',
+  'probe/run.cpp',
+  'probe/trial.cpp',
   'recording.cpp',
   'sheet/columns.cpp',
   'sheet/fabric.cpp',

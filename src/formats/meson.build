@@ -33,8 +33,10 @@ formats_library = static_library(
   'lldpcli.cpp',
   'mlxlink.cpp',
   'packet.cpp',
+  'probe_message.cpp',
   'sflow/datagram.cpp',
   'smp.cpp',
+  'subnet.cpp',
   dependencies: formats_uses,
   pic: false,
 )

@@ -16,6 +16,13 @@ benchmarks = [
     build_by_default: false,
   ),
   executable(
+    'bench-probe-wake',
+    'probe_wake.cpp',
+    dependencies: probe,
+    link_args: program_link_args,
+    build_by_default: false,
+  ),
+  executable(
     'bench-recorder',
     'recorder.cpp',
     include_directories: '../unit',

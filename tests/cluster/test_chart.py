@@ -24,10 +24,11 @@ LOGS = {"/var/log/pods", "/var/log/containers"}
 
 
 def collectors_of_the_binary():
-    """Whether each is on by default. `sflow` has a Deployment of its own."""
+    """Whether each is on by default. Their settings switch `sflow` and `probe` on."""
     with Daemon("--set", "state_dir=/nonexistent") as daemon:
         states = [sample.labels for sample in daemon.scrape().select("fabric_collector_state")]
-    return {s["collector"]: s["state"] != "off" for s in states if s["collector"] != "sflow"}
+    listed = [state for state in states if state["collector"] not in ("sflow", "probe")]
+    return {state["collector"]: state["state"] != "off" for state in listed}
 
 
 def pod_of(objects, name="DaemonSet/fabricscope"):
@@ -113,6 +114,14 @@ def test_counters_alone_take_nothing_but_the_hosts_network():
 def test_a_feature_adds_the_capabilities_of_its_drop_in(drop_in, collector, values):
     drop_in = REPOSITORY / f"systemd/{drop_in}.conf"
     assert capabilities(only(collector, **values)) == granted_by(drop_in)
+
+
+def test_probes_lock_memory_and_are_refused_without_a_device_plug_in():
+    config = {"probe": {"allow": ["192.0.2.0/24"]}}
+    with pytest.raises(Refused, match="resources.limits"):
+        render(config=config)
+    pod = only("rdma", config=config, resources={"limits": {"rdma/shared": 1}})
+    assert capabilities(pod) == {"IPC_LOCK"}
 
 
 def test_the_hosts_programs_are_read_only_and_mlxlink_writes_what_its_drop_in_lets_it():

@@ -6,7 +6,9 @@ fuzzed = [
     'capture.cpp',
     'drop_reasons.cpp',
     'packet.cpp',
+    'probe_message.cpp',
     'sflow/datagram.cpp',
+    'subnet.cpp',
   ),
   collectors_library.extract_objects(
     'drops/recent.cpp',
@@ -19,9 +21,10 @@ fuzzed = [
     'sflow/sequence.cpp',
     'sflow/series.cpp',
   ),
+  probe_library.extract_objects('doorkeeper.cpp', 'statistics.cpp', 'watch.cpp'),
 ]
 
-foreach name : ['capture', 'packet', 'sflow']
+foreach name : ['capture', 'packet', 'probe', 'sflow']
   executable(
     'fuzz-' + name,
     name + '.cpp',

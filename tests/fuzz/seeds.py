@@ -20,11 +20,17 @@ def pcapng(frame: bytes) -> bytes:
     )
 
 
+def probe_message(kind: int) -> bytes:
+    """With the token 1 and an MTU of 1024."""
+    return struct.pack(">4sBB2xQQ26xH24x", b"FSPR", 1, kind, 7, 1, 1024)
+
+
 def main(target: str, folder: str) -> None:
     packet = carried(own_datagrams()[3])
     seeds = {
         "capture": [pcap([ethernet(packet)]), pcap([packet], 101, ">"), pcapng(ethernet(packet))],
         "packet": own_frames(),
+        "probe": [b"".join(probe_message(kind) for kind in (1, 2, 3, 4, 5, 6))],
         "sflow": own_datagrams(),
     }
     for number, content in enumerate(seeds.get(target, [])):

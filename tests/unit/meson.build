@@ -16,6 +16,7 @@ unit_tests = files(
   'optics_test.cpp',
   'owners_test.cpp',
   'pci_test.cpp',
+  'probe_test.cpp',
   'rdma_test.cpp',
   'recorder_test.cpp',
   'settings_test.cpp',

@@ -11,6 +11,7 @@ What each feature takes from the host. Nothing else in the chart grants the daem
 optics: {capabilities: [NET_ADMIN]}
 neighbors: {capabilities: [NET_RAW]}
 drops: {capabilities: [NET_ADMIN, SYS_ADMIN]}
+probe: {capabilities: [IPC_LOCK]}
 owners: {hostPID: true, read: [/var/log/pods, /var/log/containers, /etc/passwd]}
 flows:
   capabilities: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE]
@@ -57,6 +58,14 @@ host_programs:
   {{- $on = append $on "lldpd" -}}
   {{- if has (include "fabricscope.lldpdFolder" .) (list "." "/" "/run" "/var/run") -}}
     {{- fail "config.neighbors.lldpd_socket: give it a folder of its own, as with `lldpd -u /run/lldpd/lldpd.socket`; /run also has the container runtime's socket" -}}
+  {{- end -}}
+{{- end -}}
+{{- if or ((.Values.config).probe).peers ((.Values.config).probe).allow -}}
+  {{- $on = append $on "probe" -}}
+  {{- /* A mount would not do: the container's cgroup must allow the device too. */ -}}
+  {{- $resources := (.Values.resources).limits | default dict | keys | join " " -}}
+  {{- if not (or (contains "/" $resources) (.Values.securityContext).privileged) -}}
+    {{- fail "config.probe: only a device plug-in can hand /dev/infiniband/uverbs* to a container; ask for its resource in resources.limits, such as rdma/hca_shared_devices_a: 1" -}}
   {{- end -}}
 {{- end -}}
 {{- if .Values.hostPrograms.enabled -}}

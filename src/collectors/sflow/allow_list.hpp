@@ -4,19 +4,11 @@
 #include <vector>
 
 #include "fabricscope/settings.hpp"
-#include "formats/packet.hpp"
+#include "formats/subnet.hpp"
 
 namespace fabricscope::sflow {
 
-struct Subnet {
-  // "10.0.0.0/8", "2001:db8::/32", or one address.
-  static Result<Subnet> parse(std::string_view text);
-
-  bool contains(const packet::Address& address) const;
-
-  packet::Address base;
-  size_t prefix_bits = 0;
-};
+using packet::Subnet;
 
 class AllowList {
  public:

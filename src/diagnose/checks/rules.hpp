@@ -35,5 +35,6 @@ Rules neighbor_rules;
 Rules address_rules;
 Rules bus_rules;
 Rules sheet_rules;  // after those of links and siblings, which it may overrule
+Rules probe_rules;
 
 }  // namespace fabricscope::diagnose

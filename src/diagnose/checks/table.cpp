@@ -35,7 +35,7 @@ constexpr Check kChecks[] = {
     {"uncorrectable_blocks", "link", node, "crc_errors"},
     {"crc_errors", "link", node, "symbol_errors"},
     {"symbol_errors", "link", node, "link_errors"},
-    {"link_errors", "link", node, "odd_error_rate icrc_errors"},
+    {"link_errors", "link", node, "odd_error_rate probe_loss icrc_errors"},
 
     {"pcie_link", "settings", node, "pause_sent"},
     {"mtu_mismatch", "settings", node, "odd_mtu"},
@@ -53,10 +53,14 @@ constexpr Check kChecks[] = {
     {"wrong_firmware", "sheet", node},
 
     {"odd_speed", "odd_one_out", node, "pause_sent pause_received"},
-
     {"odd_mtu", "odd_one_out", node, "kernel_drops"},
     {"odd_firmware", "odd_one_out", node},
     {"odd_error_rate", "odd_one_out", node},
+
+    {"probe_mtu_black_hole", "probe", fabric, "kernel_drops discards"},
+    {"probe_unreachable", "probe", fabric, "probe_loss"},
+    {"probe_path_loss", "probe", fabric, "probe_loss"},
+    {"probe_loss", "probe", fabric, "retransmits"},
 
     {"icrc_errors", "link", fabric, "retransmits"},
     {"kernel_drops", "congestion", fabric, "retransmits"},
@@ -89,6 +93,7 @@ constexpr Rules* kRules[] = {
     address_rules,   //
     bus_rules,       //
     sheet_rules,    //
+    probe_rules,    //
 };
 
 constexpr size_t kCount = std::size(kChecks);

@@ -1,0 +1,18 @@
+// The exit codes of the commands that give a verdict, as Nagios has them.
+#pragma once
+
+#include "diagnose/checks/finding.hpp"
+
+namespace fabricscope::cli {
+
+constexpr int exit_code_of(diagnose::Severity severity) {
+  switch (severity) {
+    case diagnose::Severity::ok: return 0;
+    case diagnose::Severity::warning: return 1;
+    case diagnose::Severity::critical: return 2;
+    case diagnose::Severity::unknown: break;
+  }
+  return 3;
+}
+
+}  // namespace fabricscope::cli
