@@ -34,6 +34,7 @@ cli_library = static_library(
   'topology.cpp',
   'topology_export.cpp',
   'topology_text.cpp',
+  cpp_pch: '../pch/common.hpp',
   dependencies: cli_uses,
   pic: false,
 )

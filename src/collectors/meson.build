@@ -66,6 +66,7 @@ collectors_library = static_library(
   'sflow/series.cpp',
   'sflow/sflow.cpp',
   flows_sources,
+  cpp_pch: '../pch/common.hpp',
   dependencies: collectors_uses,
   pic: false,
 )

@@ -56,6 +56,7 @@ diagnose_library = static_library(
   'snapshot/shelf.cpp',
   'snapshot/write.cpp',
   'victims.cpp',
+  cpp_pch: '../pch/common.hpp',
   dependencies: diagnose_uses,
   pic: false,
 )

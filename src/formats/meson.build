@@ -37,6 +37,7 @@ formats_library = static_library(
   'sflow/datagram.cpp',
   'smp.cpp',
   'subnet.cpp',
+  cpp_pch: '../pch/common.hpp',
   dependencies: formats_uses,
   pic: false,
 )

@@ -21,6 +21,7 @@ topology_library = static_library(
   'order.cpp',
   'store.cpp',
   'vote.cpp',
+  cpp_pch: '../pch/common.hpp',
   dependencies: topology_uses,
   pic: false,
 )

@@ -40,15 +40,21 @@ catch2 = dependency('catch2', include_type: 'system')
 # The code under test is optimised; doing the same to Catch2's macros triples the build.
 test_kwargs = {'override_options': ['optimization=0'], 'build_by_default': false}
 
+# Apart from the tests, since it defines a macro before it includes Catch2.
+catch2_main = static_library('main', 'main.cpp', dependencies: catch2, pic: false, kwargs: test_kwargs)
+
 executable(
   'unit-tests',
-  ['main.cpp', 'fixture.cpp', unit_tests, thread_tests],
+  ['fixture.cpp', unit_tests, thread_tests],
+  cpp_pch: 'pch/tests.hpp',
+  link_with: catch2_main,
   dependencies: [cli, catch2],
   kwargs: test_kwargs,
 )
 executable(
   'thread-tests',
-  ['main.cpp', 'fixture.cpp', thread_tests],
+  ['fixture.cpp', thread_tests],
+  link_with: catch2_main,
   dependencies: [inventory, server, catch2],
   kwargs: test_kwargs,
 )
