@@ -145,7 +145,7 @@ podMonitor:
   # Merged over each daemon's endpoint, as for tlsConfig. `relabelings` run after the chart's own.
   endpoint: {}
 
-# The rules of config/prometheus, which say whose traffic and drops a switch saw.
+# The recording rules, objectives and alerts of config/prometheus.
 prometheusRule:
   enabled: false
   # As for podMonitor.

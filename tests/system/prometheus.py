@@ -1,7 +1,7 @@
 """A real Prometheus, with the scrape configuration and the rules that the project ships."""
 
 import json
-import shutil
+import re
 import subprocess
 import urllib.parse
 from collections.abc import Mapping
@@ -14,14 +14,17 @@ from page import Sample
 
 
 class Prometheus:
-    def __init__(self, folder: Path, ports: list[int]) -> None:
-        """It scrapes these ports of the loopback, as the node `localhost`."""
+    def __init__(self, folder: Path, ports: list[int], hold: str = "") -> None:
+        """It scrapes these ports of the loopback, as the node `localhost`. A `hold`, such as 10s,
+        takes the place of every alert's `for`."""
         shipped = (REPOSITORY / "config/prometheus/prometheus.yml").read_text()
         (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 2s"))
         self._targets = folder / "fabricscope-nodes.yml"
         self._targets.write_text(json.dumps([{"targets": [f"localhost:{port}" for port in ports]}]))
         for rules in (REPOSITORY / "config/prometheus").glob("*.rules.yml"):
-            shutil.copy(rules, folder)
+            text = rules.read_text()
+            hurried = re.sub(r"(?m)^( +for:) \w+$", rf"\1 {hold}", text)
+            (folder / rules.name).write_text(hurried if hold else text)
         address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{address}"
         with open(folder / "prometheus.log", "w") as log:
