@@ -8,7 +8,7 @@
         prometheus.query(f"fabric_link_up @ {start + 600}")
 
 A History is written as one block of Prometheus's own storage, so no sample is parsed or ingested,
-and equal constants of one target share their bytes. A folder may have many, for different times.
+and a target's equal constants or tuples share their bytes. A folder may have many histories.
 """
 
 import json
@@ -18,6 +18,7 @@ from array import array
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self, cast
+from weakref import WeakKeyDictionary
 
 import tsdb
 from lab import free_port, wait_until
@@ -72,7 +73,7 @@ class History:
         self._open_segment()
         self._series: dict[tsdb.Pairs, bytes] = {}
         self._pairs: dict[tuple[str, str], tuple[str, str]] = {}
-        self._constants: dict[tuple[Scrapes, float], bytes] = {}
+        self._shared: WeakKeyDictionary[Scrapes, dict[Values, bytes]] = WeakKeyDictionary()
         self._times: set[int] = set()
 
     def __enter__(self) -> Self:
@@ -103,11 +104,11 @@ class History:
         pairs = tuple(sorted([once(p, p) for p in (("__name__", name), *labels.items()) if p[1]]))
         if pairs in self._series:
             raise ValueError(f"{name}{dict(labels)} was added before")
-        if not isinstance(values, (int, float)):
+        if not isinstance(values, (int, float, tuple)):
             chunks = self._write(scrapes, values)
-        elif not (chunks := self._constants.get((scrapes, values), b"")):
-            chunks = self._write(scrapes, [values] * len(scrapes.milliseconds))
-            self._constants[scrapes, values] = chunks
+        elif not (chunks := self._shared.setdefault(scrapes, {}).get(values, b"")):
+            each = values if isinstance(values, tuple) else [values] * len(scrapes.milliseconds)
+            chunks = self._shared[scrapes][values] = self._write(scrapes, each)
         if chunks:
             self._series[pairs] = chunks
 
