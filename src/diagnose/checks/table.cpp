@@ -20,8 +20,8 @@ constexpr Check kChecks[] = {
     {"missing_port", "sheet", node},
 
     {"link_down", "link", node, "*"},
-    {"swapped_cables", "sheet", node, "retransmits"},
-    {"miswired", "sheet", node, "retransmits"},
+    {"swapped_cables", "sheet", node, "vlan_mismatch probe_unreachable"},
+    {"miswired", "sheet", node, "vlan_mismatch probe_unreachable"},
     {"module_fault", "link", node, "lane_power"},
     {"lane_power", "link", node, "odd_lane"},
     {"odd_lane", "link", node, "link_flap link_width pre_fec_ber"},
@@ -38,14 +38,14 @@ constexpr Check kChecks[] = {
     {"link_errors", "link", node, "odd_error_rate probe_loss icrc_errors"},
 
     {"pcie_link", "settings", node, "pause_sent"},
-    {"mtu_mismatch", "settings", node, "odd_mtu"},
+    {"mtu_mismatch", "settings", node, "odd_mtu probe_mtu_black_hole"},
     {"vlan_mismatch", "settings", node, "gateway"},
     {"pfc_mismatch", "settings", node, "discards"},
     {"missing_gid", "settings", node, "gid_index missing_route"},
     {"gid_index", "settings", node},
-    {"missing_route", "settings", node, "retransmits"},
-    {"gateway", "settings", fabric, "retransmits"},
-    {"subnet_manager", "settings", fabric},
+    {"missing_route", "settings", node, "probe_unreachable"},
+    {"gateway", "settings", fabric, "probe_unreachable"},
+    {"subnet_manager", "settings", fabric, "probe_unreachable"},
     {"acs", "settings", node},
     {"numa", "settings", node},
 
@@ -57,6 +57,7 @@ constexpr Check kChecks[] = {
     {"odd_firmware", "odd_one_out", node},
     {"odd_error_rate", "odd_one_out", node},
 
+    {"pause_storm", "congestion", fabric, "probe_unreachable pause_sent pause_received"},
     {"probe_mtu_black_hole", "probe", fabric, "kernel_drops discards"},
     {"probe_unreachable", "probe", fabric, "probe_loss"},
     {"probe_path_loss", "probe", fabric, "probe_loss"},
@@ -64,7 +65,6 @@ constexpr Check kChecks[] = {
 
     {"icrc_errors", "link", fabric, "retransmits"},
     {"kernel_drops", "congestion", fabric, "retransmits"},
-    {"pause_storm", "congestion", fabric, "pause_sent pause_received"},
     {"pause_sent", "congestion", fabric, "cnp_rate discards"},
     {"pause_received", "congestion", fabric, "cnp_rate discards"},
     {"out_of_buffer", "congestion", fabric, "retransmits"},
