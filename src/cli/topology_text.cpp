@@ -39,7 +39,7 @@ std::vector<Members> members_of(const Map& map, const Level& level) {
 std::string brief(std::vector<std::string> hosts) {
   std::ranges::sort(hosts, diagnose::NaturalOrder());
   const std::string list = cabling::compress_hostlist(hosts);
-  return list.size() <= kMaxListBytes ? list : list.substr(0, kMaxListBytes - 3) + "...";
+  return list.size() <= kMaxListBytes ? list : fmt::format("{:.{}}...", list, kMaxListBytes - 3);
 }
 
 std::string domain_tables(const Map& map, bool colour) {
