@@ -16,8 +16,6 @@ using diagnose::Finding;
 using diagnose::Severity;
 using diagnose::Verdict;
 
-constexpr size_t kColumns = 100;
-constexpr size_t kIndent = 10;
 constexpr size_t kLongestLine = 200;
 constexpr size_t kMostPlaces = 4;
 
@@ -33,24 +31,6 @@ const Look& look_of(Severity severity) {
                                     {"warning", "WARNING", Tone::warning},
                                     {"critical", "CRITICAL", Tone::bad}};
   return kLooks[static_cast<size_t>(severity)];
-}
-
-// A word that is too long for a line is left whole, so that it can be copied.
-std::string field(std::string_view name, std::string_view text) {
-  if (text.empty()) return "";
-  const std::string safe = printable(text);
-  std::string lines = fmt::format("  {:<{}}", name, kIndent - 2);
-  size_t used = kIndent;
-  for (const std::string_view word : split(safe, ' ')) {
-    if (used > kIndent) {
-      const bool fits = used + 1 + word.size() <= kColumns;
-      lines += fits ? " " : "\n" + std::string(kIndent, ' ');
-      used = fits ? used + 1 : kIndent;
-    }
-    lines += word;
-    used += word.size();
-  }
-  return lines + "\n";
 }
 
 std::string far_end(const Finding& finding) {

@@ -11,6 +11,7 @@ Command status_command();
 Command check_command();
 Command top_command();
 Command drops_command();
+Command why_command();
 Command snapshot_command();
 Command diff_command();
 Command probe_command();
@@ -29,6 +30,7 @@ inline constexpr Command (*kCommands[])() = {
     check_command,              //
     top_command,                //
     drops_command,              //
+    why_command,                //
     snapshot_command,           //
     diff_command,               //
     probe_command,              //

@@ -34,6 +34,8 @@ cli_library = static_library(
   'topology.cpp',
   'topology_export.cpp',
   'topology_text.cpp',
+  'why.cpp',
+  'why_report.cpp',
   cpp_pch: '../pch/common.hpp',
   dependencies: cli_uses,
   pic: false,

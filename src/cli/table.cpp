@@ -72,6 +72,24 @@ std::string amount(std::optional<double> value, double scale) {
   return fmt::format("{:.3g}T", scaled);
 }
 
+std::string field(std::string_view name, std::string_view text, size_t indent) {
+  constexpr size_t kColumns = 100;
+  if (text.empty()) return "";
+  const std::string safe = printable(text);
+  std::string lines = fmt::format("  {:<{}}", name, indent - 2);
+  size_t used = indent;
+  for (const std::string_view word : split(safe, ' ')) {
+    if (used > indent) {
+      const bool fits = used + 1 + word.size() <= kColumns;
+      lines += fits ? " " : "\n" + std::string(indent, ' ');
+      used = fits ? used + 1 : indent;
+    }
+    lines += word;
+    used += word.size();
+  }
+  return lines + "\n";
+}
+
 bool wants_colour() {
   return isatty(STDOUT_FILENO) == 1 && sys::environment("NO_COLOR").empty() &&
          sys::environment("TERM") != "dumb";

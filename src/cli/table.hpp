@@ -37,6 +37,10 @@ class Table {
 // Three digits and a prefix: 12.3M.
 std::string amount(std::optional<double> value, double scale = 1);
 
+// A name, and its text made printable and wrapped beside it; nothing if there is no text. A word
+// that is too long for a line is left whole, so that it can be copied.
+std::string field(std::string_view name, std::string_view text, size_t indent = 10);
+
 // Whether standard output is a terminal whose user wants colour (no-color.org).
 bool wants_colour();
 

@@ -56,7 +56,7 @@ std::string quote_for_regex(std::string_view text) {
 }
 
 Result<void> for_each_sample(const Server& server, std::string_view expression,
-                             std::optional<WallTime> at, const EachSample& each) {
+                             std::optional<WallTime> at, const EachSample& each, Shape shape) {
   const std::string_view whole = server.url;
   const size_t path_at = std::min(whole.find('/', whole.find("//") + 2), whole.size());
   const http::Url url = TRY(http::parse_url(whole.substr(0, path_at)));
@@ -75,7 +75,7 @@ Result<void> for_each_sample(const Server& server, std::string_view expression,
                         .silence = kPatience};
   if (at) request.body += fmt::format("&time={:.3f}", seconds(at->time_since_epoch()));
 
-  Reply reply(each);
+  Reply reply(each, shape);
   size_t received = 0;
   const auto receive = [&](std::string_view bytes) -> Result<void> {
     received += bytes.size();

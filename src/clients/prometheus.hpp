@@ -17,9 +17,17 @@ struct Server {
   http::Credentials credentials;
 };
 
+struct Point {
+  double time = 0;  // Unix seconds
+  double value = 0;
+};
+
+enum class Shape { instant, range };
+
 struct Sample {
   std::vector<std::pair<std::string, std::string>> labels;
   double value = 0;
+  std::vector<Point> points{};  // in place of the value, in a range vector
 
   // Empty where there is none, as in PromQL.
   std::string_view label(std::string_view name) const;
@@ -31,10 +39,11 @@ std::string quote_for_regex(std::string_view text);
 
 // Calls `each` as the reply arrives, so its size costs no memory. With no time, the server takes
 // its own present. A reply that is cut off or partial is an error, which may come after some
-// samples.
+// samples. That of a partial one has the code ENODATA.
 using EachSample = std::function<void(const Sample&)>;
 Result<void> for_each_sample(const Server& server, std::string_view expression,
-                             std::optional<WallTime> at, const EachSample& each);
+                             std::optional<WallTime> at, const EachSample& each,
+                             Shape shape = Shape::instant);
 
 Result<std::vector<Sample>> query(const Server& server, std::string_view expression,
                                   std::optional<WallTime> at = {});

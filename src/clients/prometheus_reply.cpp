@@ -76,6 +76,12 @@ Result<size_t> Reply::take_token(std::string_view text) {
     case ':': expects_key_ = false; return 1;
     case '"': break;
     default:
+      if (is_in_point()) {
+        const size_t end = text.find_first_of(", ");
+        if (end == text.npos) return 0;
+        sample_.points.push_back({number_in(text.substr(0, end)), NAN});
+        return end;
+      }
       // VictoriaMetrics says so when some of its storage did not answer.
       if (first == 't' && depth_ == kTop && open_[kTop].key == "isPartial") {
         complaint_ = "isPartial";
@@ -111,6 +117,9 @@ Result<void> Reply::take_string(std::string_view text) {
     open_[depth_].key = text;
   } else if (depth_ == kField && open_[kSample].key == "value"sv) {
     sample_.value = number_in(text);
+  } else if (is_in_point()) {
+    if (sample_.points.empty()) return not_prometheus();
+    sample_.points.back().value = number_in(text);
   } else if (depth_ == kData && open_[kData].key == "resultType") {
     type_ = text;
   } else if (open_[kTop].key == "status") {
@@ -129,6 +138,7 @@ Result<void> Reply::close(char bracket) {
     sample_.labels.resize(std::exchange(labels_, 0));
     each_(sample_);
     sample_.value = NAN;
+    sample_.points.clear();
   }
   --depth_;
   return {};
@@ -138,9 +148,9 @@ Result<void> Reply::finish() const {
   if (depth_ > 0) return failure(Cause::failed, "the reply is cut off");
   if (status_.empty()) return not_prometheus();
   if (status_ != "success") return failure(Cause::failed, "the query failed: {}", complaint_);
-  if (!complaint_.empty()) return failure(Cause::failed, "the answer is partial: {}", complaint_);
-  if (type_ != "vector") return failure(Cause::failed, "the answer is not an instant vector");
-  return {};
+  if (!complaint_.empty()) return Error{Cause::failed, "the answer is partial: " + complaint_, ENODATA};
+  if (type_ == (shape_ == Shape::instant ? "vector" : "matrix")) return {};
+  return failure(Cause::failed, "the answer is not {} vector", shape_ == Shape::instant ? "an instant" : "a range");
 }
 
 std::string error_in(const std::string& body) {
