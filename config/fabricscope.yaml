@@ -268,7 +268,7 @@ networks:
 checks:
   # The time that the daemon's own verdict is about. `check` has --window.
   #window: 1m
-  # The cabling sheet, in CSV or YAML, which a reload reads again. See docs/cabling-sheet.md.
+  # The cabling sheet, in CSV or YAML, read again when it changes. See docs/cabling-sheet.md.
   #expect: ""
   # Checks or groups to leave out, everywhere or at one port: [cnp_rate, "odd_firmware@mlx5_8"].
   #skip: []

@@ -13,6 +13,7 @@ spec:
       imagePullPolicy: IfNotPresent
       args:
         - check
+        - --daemon-verdict
         - --brief
         - --fail-on=node-critical
         - --url=http://$(HOST_IP):19400

@@ -44,6 +44,7 @@ struct CheckFlags {
   GatherFlags gather;
   SheetFlags sheet;
   std::string fail_on{kBars[0].name};
+  bool daemon_verdict = false;
   bool json = false;
   bool brief = false;
   bool verbose = false;
@@ -76,9 +77,13 @@ Result<void> list_checks() {
 }
 
 Result<Verdict> examine(const CheckFlags& flags) {
+  if (flags.daemon_verdict) return verdict_of_daemon(flags.gather);
   if (flags.sheet.is_of_fabric()) return check_fabric(flags.sheet, flags.gather);
   const Gathered gathered = TRY(gather(flags.gather));
-  auto expected = TRY(diagnose::expectations_of(gathered.settings, gathered.evidence.node));
+  auto expected = diagnose::expectations_of(gathered.settings, gathered.evidence.node);
+  if (!expected.sheet_problem.empty() && gives_sheet(flags.gather)) {
+    return Error{Cause::malformed, expected.sheet_problem};
+  }
   // A daemon keeps the memory up to date by itself.
   const auto learning = gathered.daemon.empty() ? diagnose::Learning::yes : diagnose::Learning::no;
   return diagnose::judge_and_remember(gathered.evidence, std::move(expected), learning);
@@ -86,6 +91,9 @@ Result<Verdict> examine(const CheckFlags& flags) {
 
 Result<int> check(const CheckFlags& flags) {
   if (flags.json && flags.brief) return failure(Cause::malformed, "choose --json or --brief");
+  if (flags.daemon_verdict && (flags.sheet.is_of_fabric() || !flags.sheet.first_sheet.empty())) {
+    return failure(Cause::malformed, "--daemon-verdict goes with neither a map nor --write-sheet");
+  }
   if (flags.list) {
     TRY(list_checks());
     return 0;
@@ -116,6 +124,8 @@ Command check_command() {
   for (const Bar& bar : kBars) fail_on.choices.push_back(bar.name);
   const Flags own{
       fail_on,
+      {"--daemon-verdict", &flags->daemon_verdict, "",
+       "Give the daemon's own verdict, by its settings, its sheet and the ports it remembers"},
       {"--json", &flags->json, "", "Print JSON"},
       {"--brief", &flags->brief, "", "Print one line, for a drain reason or a Node condition"},
       {"--verbose", &flags->verbose, "", "Also list what was not checked, and why"},

@@ -86,6 +86,10 @@ Flags sheet_flags(SheetFlags& given, ConfigSources& config) {
   };
 }
 
+bool gives_sheet(const GatherFlags& gather) {
+  return std::ranges::count(gather.config.overrides, "--expect", &Override::flag) > 0;
+}
+
 Result<diagnose::Verdict> check_fabric(const SheetFlags& given, const GatherFlags& gather) {
   const Settings settings = TRY(gather_settings(gather));
   const std::string path = settings.get(diagnose::kExpect);
@@ -104,7 +108,7 @@ Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gathe
     return failure(Cause::malformed, "{}: the sheet is written as CSV; end its name in .csv",
                    printable(path));
   }
-  if (std::ranges::count(gather.config.overrides, "--expect", &Override::flag) > 0) {
+  if (gives_sheet(gather)) {
     return failure(Cause::malformed, "choose --expect or --write-sheet");
   }
   if (struct stat old{}; path != "-" && lstat(path.c_str(), &old) == 0) return is_taken(path);

@@ -18,6 +18,9 @@ struct SheetFlags {
 // --expect, --write-sheet, --map and --config-map.
 Flags sheet_flags(SheetFlags& given, ConfigSources& config);
 
+// Whether --expect names the sheet, and not the configuration.
+bool gives_sheet(const GatherFlags& gather);
+
 Result<diagnose::Verdict> check_fabric(const SheetFlags& given, const GatherFlags& gather);
 
 Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gather);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cli/table.hpp"
+#include "diagnose/checks/table.hpp"
 #include "diagnose/checks/words.hpp"
 #include "fabricscope/text.hpp"
 
@@ -86,21 +87,32 @@ std::string finding_text(const Finding& finding, bool colour) {
   return text + field("next", finding.next);
 }
 
-// A line for each reason, however many ports share it.
+// A line for each reason, however many checks and ports share it.
 std::string omissions_text(const Verdict& verdict) {
-  std::map<std::string, std::vector<std::string>> places;
+  struct Sharers {
+    std::vector<std::string> checks;
+    std::vector<std::string> places;
+  };
+  const auto add = [](std::vector<std::string>& names, const std::string& name) {
+    if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
+  };
+  std::map<std::string, Sharers> by_reason;
   for (const diagnose::Omission& omission : verdict.not_checked) {
-    std::vector<std::string>& names = places[omission.reason];
-    if (omission.place != diagnose::Place()) names.push_back(name_of(omission.place));
+    Sharers& sharers = by_reason[omission.reason];
+    // The reason for a whole group names its collector.
+    if (diagnose::find_check(omission.check) != nullptr) add(sharers.checks, omission.check);
+    add(sharers.places, name_of(omission.place));
   }
   std::string text = "\nNot checked:\n";
-  for (auto& [reason, names] : places) {
+  for (auto& [reason, sharers] : by_reason) {
+    auto& [checks, names] = sharers;
     if (names.size() > kMostPlaces) {
       names[kMostPlaces - 1] = fmt::format("{} more", names.size() - kMostPlaces + 1);
       names.resize(kMostPlaces);
     }
     const std::string where = names.empty() ? "" : fmt::format(" [{}]", fmt::join(names, ", "));
-    text += fmt::format("  {}\n", printable(reason + where));
+    text += fmt::format("  {}{}{}\n", fmt::join(checks, ", "), checks.empty() ? "" : ": ",
+                        printable(reason + where));
   }
   return text;
 }
@@ -108,19 +120,21 @@ std::string omissions_text(const Verdict& verdict) {
 // A verdict on a whole fabric has no node and no window.
 std::string tally(const Verdict& verdict) {
   const size_t count = verdict.findings.size();
-  return fmt::format("{} finding{}{}", count == 0 ? "no" : std::to_string(count),
-                     count == 1 ? "" : "s", verdict.node.empty() ? "" : " over " + diagnose::duration_text(verdict.window));
+  return fmt::format(
+      "{} finding{}{}", count == 0 ? "no" : std::to_string(count), count == 1 ? "" : "s",
+      verdict.node.empty() ? "" : " over " + diagnose::duration_text(verdict.window));
 }
 
 }  // namespace
 
 std::string verdict_text(const Verdict& verdict, bool verbose, bool colour) {
-  std::string text = fmt::format("{}: {}, {}\n", verdict.node.empty() ? "The fabric" : printable(verdict.node),
-                                 heading(verdict.status, colour), tally(verdict));
+  std::string text =
+      fmt::format("{}: {}, {}\n", verdict.node.empty() ? "The fabric" : printable(verdict.node),
+                  heading(verdict.status, colour), tally(verdict));
   for (const Finding& finding : verdict.findings) text += finding_text(finding, colour);
   if (verdict.not_checked.empty()) return text;
   if (verbose || verdict.node.empty()) return text + omissions_text(verdict);
-  return text + "\nSome checks do not apply here; --verbose says which.\n";
+  return text + "\nNot everything could be checked here; --verbose says what, and why.\n";
 }
 
 std::string verdict_line(const Verdict& verdict, const Finding* chosen) {

@@ -1,5 +1,6 @@
 #include "cli/configured.hpp"
 
+#include "diagnose/sheet/load.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
 #include "sys/process.hpp"
@@ -8,7 +9,12 @@ namespace fabricscope::cli {
 namespace {
 
 Result<void> check_config(const ConfigSources& config) {
-  TRY(take_inventory(TRY(load_configuration(config)).settings).within(kSysfs.key));
+  const Settings settings = TRY(load_configuration(config)).settings;
+  TRY(take_inventory(settings).within(kSysfs.key));
+  const std::string node = settings.get(kNodeName);
+  const std::string problem =
+      diagnose::expectations_of(settings, node.empty() ? sys::host_name() : node).sheet_problem;
+  if (!problem.empty()) return Error{Cause::malformed, problem};
   return sys::write_to_stdout(config.path.empty() ? "there is no file, and the flags are valid\n"
                                                   : printable(config.path) + " is valid\n");
 }

@@ -7,6 +7,7 @@
 
 #include "cli/observe.hpp"
 #include "collectors/catalog.hpp"
+#include "diagnose/checks/verdict_json.hpp"
 #include "inventory/inventory.hpp"
 #include "serve/options.hpp"
 
@@ -127,6 +128,24 @@ Result<Gathered> gather(const GatherFlags& given, WithHistory with_history) {
     gathered.history = diagnose::recording_of(history, *snapshot, 2 * diagnose::kLongestWindow);
   }
   return gathered;
+}
+
+Result<diagnose::Verdict> verdict_of_daemon(const GatherFlags& given) {
+  const auto& flags = given.config.overrides;
+  const auto own = std::ranges::find_if(flags, [](const Override& flag) {
+    return chooses_what_to_read(flag) || std::string_view(flag.key).starts_with("checks.");
+  });
+  if (given.no_daemon || given.window || own != flags.end()) {
+    return failure(Cause::malformed, "{} has no effect on the daemon's verdict",
+                   given.no_daemon ? "--no-daemon"
+                   : given.window  ? "--window"
+                                   : own->key);
+  }
+  const auto daemon = !given.daemon.url.empty()
+                          ? given.daemon
+                          : TRY(own_daemon(given, TRY(gather_settings(given))));
+  const std::string text = TRY(daemon_client::fetch_records(daemon, "checks"));
+  return diagnose::verdict_from_json(text).within(daemon.url);
 }
 
 }  // namespace fabricscope::cli

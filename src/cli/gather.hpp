@@ -6,6 +6,7 @@
 #include "cli/config.hpp"
 #include "cli/flags.hpp"
 #include "clients/daemon.hpp"
+#include "diagnose/checks/finding.hpp"
 #include "diagnose/recording.hpp"
 
 namespace fabricscope::cli {
@@ -34,5 +35,8 @@ Result<Settings> gather_settings(const GatherFlags& given);
 
 // The history is all that a daemon has, or else that of the window.
 Result<Gathered> gather(const GatherFlags& given, WithHistory with_history = WithHistory::no);
+
+// What the daemon itself has concluded, for a caller that does not have its configuration.
+Result<diagnose::Verdict> verdict_of_daemon(const GatherFlags& given);
 
 }  // namespace fabricscope::cli

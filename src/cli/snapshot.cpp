@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/gather.hpp"
 #include "diagnose/checks/judge.hpp"
+#include "diagnose/sheet/load.hpp"
 #include "diagnose/snapshot/file.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/json_text.hpp"
@@ -87,8 +88,9 @@ Result<void> snapshot(const SnapshotFlags& flags) {
   std::signal(SIGXFSZ, SIG_IGN);  // or `ulimit -f` would leave a draft behind
   TRY(check_flags(flags));
   Gathered gathered = TRY(gather(flags.gather, WithHistory::yes));
+  auto expected = diagnose::expectations_of(gathered.settings, gathered.evidence.node);
   SavedSnapshot it{SnapshotHead::of(gathered.evidence, !gathered.daemon.empty()),
-                   judge_and_remember(gathered.evidence, {gathered.settings}, Learning::no),
+                   judge_and_remember(gathered.evidence, std::move(expected), Learning::no),
                    std::move(gathered.evidence), std::move(gathered.history)};
   it.head.note = flags.note;
   if (flags.to_stdout()) {

@@ -7,6 +7,7 @@ Error refusal(int status, const std::string& /*body*/) {
   switch (status) {
     case 401: return failure(Cause::denied, "it wants its bearer token; give --token-file");
     case 404: return failure(Cause::missing, "it is not a fabricscope that has this collector");
+    case 503: return failure(Cause::failed, "status 503: it is not ready yet, or is too busy");
     default: return failure(Cause::failed, "status {}", status);
   }
 }

@@ -93,8 +93,8 @@ def test_the_init_container_fails_only_on_the_nodes_own_fault(node, start_daemon
 
     assert "cannot connect" in fabricscope(*words(free_port())).stderr
     node.lose_subnet_manager()
-    daemon = start_daemon("--sysfs", node.sysfs, "--collectors=rdma,pci", "--interval=50ms")
-    assert "subnet_manager" in fabricscope(*words(daemon.port)).stdout
+    daemon = start_daemon("--sysfs", node.sysfs, "--collectors=rdma,pci,checks", "--interval=50ms")
+    wait_until(lambda: "subnet_manager" in fabricscope(*words(daemon.port)).stdout, "a verdict")
     node.train_down()
 
     def status():

@@ -2,12 +2,13 @@
 
 import csv
 import json
+import shutil
 import zipfile
 
 import pytest
 
 from fabric import Canned, as_csv, as_ibnetdiscover, rail_fabric, vector
-from harness import fabricscope, make_node
+from harness import fabricscope, get, make_node, wait_until
 
 FABRIC = rail_fabric(pods=1, groups=2, hosts=3, rails=2)
 
@@ -65,6 +66,58 @@ def test_a_sheet_that_cannot_be_used_is_could_not_tell(check, sheet, tmp_path):
     assert "needs a file" in check("--expect", "", status=3).stderr
     sheet.write_text("host,port\ngpu001,rail0\n")
     assert "no row for gpu1, but has gpu001" in check("--expect", sheet, status=3).stdout
+
+
+def test_a_mistake_in_the_configured_sheet_hides_no_fault(check, node, sheet):
+    sheet.write_text("port,speed\nrail0,fast\n")
+    configured = "--set", f"checks.expect={sheet}"
+    (node / "class/infiniband/mlx5_1/ports/1/state").write_text("1: DOWN\n")
+    done = check(*configured, "--json", "--fail-on", "node-critical", status=2)
+    assert findings(done, "check") == [("link_down",), ("sheet_unclear",)]
+    assert "line 2" in findings(done, "evidence")[1][0]
+    assert "line 2" in fabricscope("run", "--check-config", *configured, status=2).stderr
+
+
+def test_the_daemon_and_a_snapshot_go_by_the_sheet_as_it_is_now(node, sheet, start_daemon):
+    configured = "--set", f"checks.expect={sheet}"
+    daemon = start_daemon(
+        "--sysfs", node, "--collectors=rdma,checks", "--interval=50ms", *configured
+    )
+
+    def await_checks(*expected):
+        def has_them():
+            reply = get(f"{daemon.url}/api/v1/checks")
+            found = json.loads(reply.body)["findings"] if reply.status == 200 else [{}]
+            return tuple(each.get("check") for each in found) == expected
+
+        wait_until(has_them, f"the findings {expected}")
+
+    await_checks("sheet_unclear")
+    sheet.write_text("port,speed\nrail0,400G\n")
+    await_checks()
+    sheet.write_text("port,speed,label\nrail0,800G,C-7\n")
+    await_checks("link_speed")
+    asking = "check", "--url", daemon.url, "--daemon-verdict"
+    assert findings(fabricscope(*asking, "--json", status=2), "cable_label") == [("C-7",)]
+    assert "--window has no effect" in fabricscope(*asking, "--window=1s", status=3).stderr
+    saved = fabricscope("snapshot", "--url", daemon.url, "--output", "-", *configured)
+    assert "C-7" in saved.stdout
+
+
+def test_an_adapter_of_the_sheet_that_has_gone_is_one_finding_unless_it_is_lent(
+    check, node, sheet, tmp_path
+):
+    sheet.write_text("port,label\nrail0,C-0\nrail1,C-1\n")
+    flags = "--expect", sheet, "--json", "--set", f"state_dir={tmp_path}"
+    check(*flags)
+    folder = (node / "class/infiniband/mlx5_1").resolve().parent
+    (node / "class/infiniband/mlx5_1").unlink()
+    check(*flags)
+    shutil.rmtree(folder)
+    assert findings(check(*flags, status=2), "check", "cable_label") == [("device_gone", "C-1")]
+    (node / "class/infiniband/mlx5_0").unlink()
+    shutil.rmtree(next(node.glob("bus/pci/devices/*/infiniband")))
+    assert findings(check(*flags, status=2), "evidence") == [("All 2 RDMA devices are gone",)]
 
 
 @pytest.fixture

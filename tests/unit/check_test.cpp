@@ -206,6 +206,84 @@ TEST_CASE("a pause storm never makes a fault of the node critical") {
         "critical pause_storm mlx5_1/1 (rail1); warning odd_speed mlx5_1/1 (rail1)");
 }
 
+TEST_CASE("a peer that stops answering does not make a warning a reason to drain this node") {
+  const std::string lossy = kNode + R"(
+    mlx5_1 probe_peer_state peer=a state=reachable
+    mlx5_1 probe_sent_total peer=a 0..60
+    mlx5_1 probe_lost_total peer=a 0..20
+  )";
+  const Verdict slight = verdict_on(lossy + "mlx5_1 link_crc_errors_total 12..13");
+  REQUIRE(summary_of(slight) == "critical crc_errors mlx5_1/1 (rail1)");
+  CHECK(slight.findings[0].scope == Scope::fabric);
+  CHECK(verdict_on(lossy + "mlx5_1 link_crc_errors_total 12..9999").findings.at(0).scope ==
+        Scope::node);
+}
+
+TEST_CASE("a link that is just coming up may bounce once, and count errors while it trains") {
+  const std::string booting = "mlx5_1 rdma_port_state 1..4\nmlx5_1 link_up 0..1\n";
+  CHECK(found(booting + "mlx5_1 link_carrier_changes_total 1..4\n"
+                        "mlx5_1 link_pcs_symbol_errors_total 0..1e6") ==
+        "warning link_flap mlx5_1/1 (rail1)");
+  CHECK(found(booting + "mlx5_1 link_carrier_changes_total 1..6") ==
+        "critical link_flap mlx5_1/1 (rail1)");
+}
+
+TEST_CASE("a management port is never critical, but its adapter may be") {
+  const std::string port = "adapter mlx5_8 netdev=mgmt0\nmlx5_8 neighbor_entries network=other 1\n";
+  for (const char* lines : {"mlx5_8 rdma_symbol_errors_total 0..1e6", "mlx5_8 rdma_port_state 4..1",
+                            "mlx5_8 rdma_port_state 4..1\nmlx5_8 rdma_link_downed_total 0..3",
+                            "mlx5_8 rdma_port_speed_bytes_per_second 50e9..25e9"}) {
+    INFO(lines);
+    CHECK(verdict_on(kNode + port + lines).status == Severity::warning);
+  }
+  CHECK(found(port + "mlx5_8 pci_aer_errors_total severity=fatal 0..1") ==
+        "critical pcie_errors mlx5_8");
+}
+
+TEST_CASE("a card with two functions has one fault, which hurts the jobs on both") {
+  const std::string card = "adapter mlx5_4 pci_address=0000:11:00.1\n";
+  const Verdict verdict = verdict_on(kNode + card + R"(
+    mlx5_4 owner_contexts slurm_job=7
+    mlx5_1 devlink_reporter_healthy reporter=fw_fatal 0
+    mlx5_4 devlink_reporter_healthy reporter=fw_fatal 0)");
+  REQUIRE(summary_of(verdict) == "critical adapter_health mlx5_1");
+  CHECK(verdict.findings[0].owners == Words{"job 4711", "job 7"});
+  CHECK(summary_of(verdict_on("rails 1", {{}, learnt_from("rails 2\n" + card)})) ==
+        "critical device_gone mlx5_1");
+}
+
+TEST_CASE("a driver that did not load is one finding") {
+  const Verdict verdict = verdict_on("node rdma_devices 0", {{}, learnt_from(kNode)});
+  REQUIRE(summary_of(verdict) == "critical device_gone");
+  CHECK(verdict.findings[0].evidence == "All 4 RDMA devices are gone");
+}
+
+TEST_CASE("a run that hears no neighbour names the one it remembers, unless the module is new") {
+  const auto far_end = [](const std::string& serial) {
+    const std::string lines = "rails 4\nmlx5_1 link_crc_errors_total 1..2\nmlx5_1 optics_info ";
+    return verdict_on(lines + serial, {{}, learnt_from(kNode)}).findings.at(0).cable.switch_name;
+  };
+  CHECK(far_end("serial=C0001") == "leaf1");
+  CHECK(far_end("serial=C0002") == "");
+}
+
+TEST_CASE("half of the rails at half the speed are odd") {
+  CHECK(found("mlx5_0 rdma_port_speed_bytes_per_second 25e9\n"
+              "mlx5_1 rdma_port_speed_bytes_per_second 25e9") ==
+        "warning odd_speed mlx5_0/1 (rail0); warning odd_speed mlx5_1/1 (rail1)");
+}
+
+TEST_CASE("a required port that is not there is not ok") {
+  CHECK(found("set checks.required_ports rail3,mlx5_*") == "");
+  CHECK(found("set checks.required_ports rail3,rail4") == "warning missing_port");
+}
+
+TEST_CASE("what was not checked names each check and each port once") {
+  CHECK_THAT(cli::verdict_text(verdict_on("rails 1"), true, false),
+             Contains("  mtu_mismatch, vlan_mismatch, pfc_mismatch: no neighbour is heard "
+                      "[mlx5_0/1 (rail0)]\n"));
+}
+
 TEST_CASE("what could not be told explains nothing that could") {
   CHECK(found("source link node stuck\nmlx5_1 rdma_symbol_errors_total 0..1") ==
         "warning symbol_errors mlx5_1/1 (rail1); unknown unreadable");

@@ -206,6 +206,25 @@ TEST_CASE("a port in the sheet must be there and up") {
   CHECK(summary_of(against("rails 3", "port\nrail3\n")) == "critical missing_port rail3");
 }
 
+TEST_CASE("a port that is left out or whose netdev a Pod has is not missing") {
+  CHECK(summary_of(against("rails 1\nset devices.exclude mlx5_1", "port\nmlx5_0\nmlx5_1\n")) == "");
+  for (const char* lines : {"rails 1\nset devices.exclude mlx5_1", "rails 1\nadapter mlx5_1"})
+    CHECK(summary_of(against(lines, "port\nrail0\nrail1\n")) == "unknown sheet_unclear");
+}
+
+TEST_CASE("one cause is one finding, however many rows it touches") {
+  CHECK(summary_of(against("node rdma_devices 0")) == "critical missing_port");
+  const Verdict deaf = against(cabled("---"));
+  REQUIRE(summary_of(deaf) == "unknown sheet_unverified mlx5_0/1 (rail0)");
+  CHECK(deaf.findings[0].symptoms.size() == 2);
+  CHECK(deaf.findings[0].cable == diagnose::Cable{.label = "C-0"});
+}
+
+TEST_CASE("the sheet names the far end of a faulty cable that hears none") {
+  const Verdict verdict = against(cabled("01-") + "mlx5_2 link_crc_errors_total 12..24");
+  CHECK(verdict.findings.at(0).cable == diagnose::Cable{"leaf2", "Et1/1", "", "C-2"});
+}
+
 TEST_CASE("a cable's label is in the findings of other checks") {
   const Verdict verdict = against(cabled("012") + "mlx5_2 link_crc_errors_total 12..24");
   REQUIRE(verdict.findings.size() == 1);
@@ -218,9 +237,11 @@ TEST_CASE("the sheet and not the siblings says what speed and firmware are right
       "rails 3\nadapter mlx5_3 netdev=rail3 firmware=28.40.1\nmlx5_3 "
       "rdma_port_speed_bytes_per_second 25e9";
   CHECK(verdict_on(odd).findings.size() == 2);
+  CHECK(summary_of(against(odd + "\n* link_lanes 4\nmlx5_3 link_lanes 2",
+                           "port,speed,fw\nrail3,200G,28.40.1\n")) == "");
   CHECK(summary_of(against(odd, "port,speed,fw\nrail3,HDR,v28.40.1\n")).empty());
   CHECK(summary_of(against(odd, "port,speed,fw\nrail3,400G,28.39.1002\n")) ==
-        "critical link_speed mlx5_3/1 (rail3); warning wrong_firmware mlx5_3/1 (rail3)");
+        "critical link_speed mlx5_3/1 (rail3); warning wrong_firmware mlx5_3");
 }
 
 TEST_CASE("a module is known by its part, its kind or its serial number") {

@@ -23,20 +23,25 @@ std::set<std::string_view> unread_devices(const Evidence& evidence) {
   return names;
 }
 
+Finding all_gone(const std::vector<Finding>& each) {
+  Finding all{"device_gone",
+              Severity::critical,
+              {},
+              fmt::format("All {} RDMA devices are gone", each.size()),
+              "See that the driver is loaded and fits this kernel (`rdma link`, dmesg), and that "
+              "lspci still shows the adapters."};
+  for (const Finding& one : each) all.symptoms.push_back(one.evidence);
+  return all;
+}
+
 void judge_missing(const NodeView& node, const Expectations& expected, Report& report) {
-  if (!node.has("rdma")) return;
-  std::vector<KnownPort> known = expected.known_ports;
-  for (const DeviceView& device : node.devices()) {
-    if (device.is_present() || device.is_virtual()) continue;
-    known.push_back({{device.place.device, "1", ""},
-                     std::string(device.info("pci_address")),
-                     std::string(device.info("guid"))});
-  }
+  if (!node.has("rdma") && !node.has_no_device()) return;
   const Filter filter{expected.settings.get(kIncludeDevices),
                       expected.settings.get(kExcludeDevices)};
   const TextList unused = expected.settings.get(kUnusedPorts);
   std::set<std::string_view> dealt_with = unread_devices(node.evidence);
-  for (const KnownPort* port : missing_ports(known, node)) {
+  std::vector<Finding> gone;
+  for (const KnownPort* port : missing_ports(expected.known_ports, node)) {
     const std::string& name = port->place.device;
     if (name.empty() || !filter.passes(name) || !dealt_with.insert(name).second ||
         names_place(unused, port->place, port->pci_address)) {
@@ -46,20 +51,20 @@ void judge_missing(const NodeView& node, const Expectations& expected, Report& r
       report.omit({"device_gone", {name}, "a virtual machine or a Pod has the adapter to itself"});
       continue;
     }
-    // Its name may have passed to another adapter, whose owners and cable are not this one's.
-    const DeviceView* namesake = node.device_at({name});
-    const bool is_taken = namesake != nullptr && namesake->is_present();
     const std::string& address = port->pci_address;
-    report.add({"device_gone",
-                Severity::critical,
-                {is_taken && !address.empty() ? address : name},
-                fmt::format("The adapter{} that was {} is gone",
-                            address.empty() ? "" : " at " + address, name_of(port->place)),
-                fmt::format("Look for it in lspci and dmesg, then power the node off and on. If it "
-                            "was taken out on purpose, add {} to {}.",
-                            address.empty() ? name : address, kUnusedPorts.key),
-                port->cable});
+    gone.push_back(
+        {"device_gone", Severity::critical, place_of_missing(*port, node),
+         fmt::format("The adapter{} that was {} is gone", address.empty() ? "" : " at " + address,
+                     name_of(port->place)),
+         fmt::format("Look for it in lspci and dmesg, then power the node off and on. If it "
+                     "was taken out on purpose, add {} to {}.",
+                     address.empty() ? name : address, kUnusedPorts.key),
+         port->cable});
   }
+  if (gone.size() > 1 && std::ranges::none_of(node.devices(), &DeviceView::is_present)) {
+    return report.add(all_gone(gone));
+  }
+  for (Finding& finding : gone) report.add(std::move(finding));
 }
 
 void judge_reporters(const DeviceView& device, Report& report) {

@@ -29,8 +29,9 @@ struct KnownPort {
 struct Expectations {
   Settings settings;  // thresholds, and what to skip
   std::vector<KnownPort> known_ports{};
-  std::string memory_problem{};  // why those could not be read
+  std::string memory_problem{};                 // why those could not be read
   std::shared_ptr<const sheet::Sheet> sheet{};  // this node's rows; see expectations_of()
+  std::string sheet_problem{};  // why there are none, although the settings name a sheet
 };
 
 // The keys under `checks.` that rules obey.

@@ -8,7 +8,7 @@ namespace fabricscope::diagnose {
 
 // A pure function.
 Verdict judge(const Evidence& evidence, const Expectations& expected);
-Verdict judge(const NodeView& node, const Expectations& expected);
+Verdict judge(const NodeView& node, Expectations expected);
 
 enum class Learning : bool { no, yes };
 

@@ -53,6 +53,30 @@ const KnownPort* KnownPorts::find(const PortView& port, const LinkView& link) co
   return renamed;
 }
 
+std::vector<KnownPort> with_vanished(std::vector<KnownPort> known, const NodeView& node) {
+  for (const DeviceView& device : node.devices()) {
+    if (device.is_present() || device.is_virtual()) continue;
+    KnownPort port{{device.place.device, "1", ""},
+                   std::string(device.info("pci_address")),
+                   std::string(device.info("guid"))};
+    for (const Observation& info : node.evidence.named("fabric_rdma_port_info")) {
+      if (info.label("device") != port.place.device || info.label("port") != "1") continue;
+      port.place.netdev = info.label("netdev");
+    }
+    const auto is_it = [&](const KnownPort& other) {
+      return other.place.device == port.place.device && other.pci_address == port.pci_address;
+    };
+    if (std::ranges::none_of(known, is_it)) known.push_back(std::move(port));
+  }
+  return known;
+}
+
+Place place_of_missing(const KnownPort& port, const NodeView& node) {
+  const DeviceView* namesake = node.device_at(port.place);
+  const bool is_taken = namesake != nullptr && namesake->is_present();
+  return {is_taken && !port.pci_address.empty() ? port.pci_address : port.place.device};
+}
+
 std::vector<const KnownPort*> missing_ports(std::span<const KnownPort> known,
                                             const NodeView& node) {
   std::set<std::string> present;

@@ -24,6 +24,13 @@ class KnownPorts {
   std::multimap<std::string, const KnownPort*> by_identity_;
 };
 
+// `known` with the ports of the adapters that went within the window.
+std::vector<KnownPort> with_vanished(std::vector<KnownPort> known, const NodeView& node);
+
+// Where a finding on a missing port goes. Its adapter's name may have passed to another, whose
+// owners and cable are not this one's.
+Place place_of_missing(const KnownPort& port, const NodeView& node);
+
 // Those of `known` that the node no longer shows.
 std::vector<const KnownPort*> missing_ports(std::span<const KnownPort> known, const NodeView& node);
 

@@ -96,8 +96,7 @@ class LinkJudge {
       state += fmt::format(" ({}{}{})", why->label("reason"), detail.empty() ? "" : ": ", detail);
     }
     report_.add(
-        {"link_down", port.network() == "other" ? Severity::warning : severity, place,
-         fmt::format("The link is {}; {}", state, sign),
+        {"link_down", severity, place, fmt::format("The link is {}; {}", state, sign),
          fmt::format("{} If the port is retired, add it to {}.",
                      is_disabled ? "Find out who switched it off, and switch it on."
                                  : "See that the switch's port is enabled, then reseat the cable "
@@ -141,7 +140,8 @@ class LinkJudge {
       });
     }
     if (downs <= tolerated_downs_ || (!link.is_up && downs < 2)) return;
-    report_.add({"link_flap", port.network() == "other" ? Severity::warning : Severity::critical,
+    // At boot, setting the MTU or the FEC mode takes a new link down once.
+    report_.add({"link_flap", link.came_up && downs == 1 ? Severity::warning : Severity::critical,
                  link.place,
                  fmt::format("The link went down {}: {}",
                              downs == 1 ? "and came back" : count_text(downs) + " times", evidence),
@@ -197,11 +197,37 @@ class LinkJudge {
   const double least_speed_;
 };
 
+// It may as well be a slip in a file that all nodes share, so it is no reason to drain them.
+void judge_required(const NodeView& node, const Expectations& expected, Report& report) {
+  for (const std::string& pattern : expected.settings.get(kRequiredPorts)) {
+    const auto is_here = [&](const PortView& port) {
+      return names_place({pattern}, port.place, node) ||
+             std::ranges::any_of(port.links, [&](const LinkView& link) {
+               return names_place({pattern}, link.place);
+             });
+    };
+    // That one has a finding of its own, or is lent.
+    const auto is_known = [&](const KnownPort& port) {
+      return names_place({pattern}, port.place, port.pci_address);
+    };
+    if (std::ranges::any_of(node.ports(), is_here) ||
+        std::ranges::any_of(expected.known_ports, is_known)) {
+      continue;
+    }
+    report.add({"missing_port",
+                Severity::warning,
+                {},
+                fmt::format("{} has {}, and no such port was read", kRequiredPorts.key, pattern),
+                "See whether lspci shows the adapter, or correct the name."});
+  }
+}
+
 }  // namespace
 
 void link_rules(const NodeView& node, const Expectations& expected, Report& report) {
   LinkJudge judge(node, expected, report);
   for (const PortView& port : node.ports()) judge.judge(port);
+  judge_required(node, expected, report);
 
   const size_t judged = node.ports().size() - std::ranges::count_if(node.ports(), has_parent);
   if (judged == 0 || report.spare_ports.size() < judged) return;

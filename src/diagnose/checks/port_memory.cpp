@@ -32,6 +32,11 @@ auto fields_of(Port& port) {
                     std::pair{"module_serial", &port.cable.module_serial}};
 }
 
+bool is_of_this_machine(const Evidence& evidence) {
+  return evidence.boot_id ==
+         trim(sys::read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""));
+}
+
 // The file's path, or why these ports are not for remembering.
 Result<std::string> path_for(const Evidence& evidence, const Settings& settings) {
   const std::string folder = settings.get(kStateDir);
@@ -39,8 +44,7 @@ Result<std::string> path_for(const Evidence& evidence, const Settings& settings)
   if (settings.get(kSysfs) != kSysfs.fallback && !settings.is_set(kStateDir)) {
     return failure(Cause::unsupported, "{} is set and {} is not", kSysfs.key, kStateDir.key);
   }
-  if (evidence.boot_id !=
-      trim(sys::read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""))) {
+  if (!is_of_this_machine(evidence)) {
     return failure(Cause::unsupported, "the evidence is another machine's");
   }
   if (access(folder.c_str(), F_OK) != 0) return system_failure(errno, folder);
@@ -99,9 +103,10 @@ Verdict judge_and_remember(const Evidence& evidence, Expectations expected, Lear
   if (known) expected.known_ports = *known;
   if (path && !known) expected.memory_problem = known.error().message;
   const NodeView node(evidence);
+  expected.known_ports = with_vanished(std::move(expected.known_ports), node);
   for (const KnownPort* missing : missing_ports(expected.known_ports, node)) {
     expected.known_ports[missing - expected.known_ports.data()].is_lent =
-        is_lent(*missing, expected.settings.get(kSysfs));
+        is_of_this_machine(evidence) && is_lent(*missing, expected.settings.get(kSysfs));
   }
   Verdict verdict = judge(node, expected);
 

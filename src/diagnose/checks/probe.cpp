@@ -51,7 +51,7 @@ void judge_reach(const PortView& port, Report& report) {
     const bool is_early = without_responder.empty();
     report.add(
         {"probe_unreachable", Severity::unknown, port.place,
-         is_early ? "no peer has answered yet" : of_all(without_responder, "had no responder"),
+         is_early ? "No peer has answered yet" : of_all(without_responder, "had no responder"),
          std::string(is_early ? "Check again after five times probe.interval."
                               : probe::kIfNoResponder)});
   } else if (!without_responder.empty()) {
@@ -69,7 +69,7 @@ void judge_mtu(const PortView& port, Report& report) {
   }
   if (holes.empty()) return;
   report.add({"probe_mtu_black_hole", Severity::critical, port.place,
-              "the largest payload that passes is " + list_text(holes, "; "),
+              "The largest payload that passes is " + list_text(holes, "; "),
               std::string(probe::kIfBlackHole)});
 }
 
@@ -111,7 +111,7 @@ void judge_loss(const PortView& port, Duration window, Report& report) {
                                 lost->label("peer")));
   }
   report.add({"probe_loss", severity, port.place,
-              fmt::format("round trips to {} of {} peers were lost in {}: {}", losses.size(),
+              fmt::format("Round trips to {} of {} peers were lost in {}: {}", losses.size(),
                           port.all("fabric_probe_lost_total").size(), duration_text(window),
                           list_text(peers, ", ")),
               std::string(probe::kIfLoss)});

@@ -73,7 +73,7 @@ std::map<std::string, Siblings> siblings_in(const NodeView& node, const Expectat
   return groups;
 }
 
-// Most must agree on what is usual. Of just two, the lower one is odd.
+// Most must agree on what is usual. Of two halves, the lower one is odd.
 void judge_trait(const Siblings& rails, const Trait& trait, Report& report) {
   ByName<std::vector<Place>> places;
   std::set<const DeviceView*> seen;
@@ -89,7 +89,7 @@ void judge_trait(const Siblings& rails, const Trait& trait, Report& report) {
     return a.second.size() < b.second.size();
   });
   const size_t agreeing = usual->second.size();
-  if (known > 2 && 2 * agreeing <= known) {
+  if (places.size() > 2 && 2 * agreeing <= known) {
     return report.omit({trait.check,
                         {},
                         fmt::format("{} alike ports differ in this, and no "

@@ -25,6 +25,7 @@ constexpr Use kUses[] = {
     {"devlink", "adapter", "the firmware's health"},
     {"drops", "congestion", "the kernel's drops"},
     {"neighbors", "settings", "the far end of each cable"},
+    {"probe", "probe", "the paths to this node's peers"},
     {"owners", "measurement", "whose work is on a port", false},
     {"flows", ""},
     {"sflow", ""},
@@ -149,7 +150,7 @@ class SourceJudge {
     auto [place, text] = locate(problem, node_);
     const DeviceView* device = node_.device_at(place);
     if (std::ranges::any_of(kOffTheBus, [&](auto phrase) { return says(problem, phrase); })) {
-      report_.add({"device_gone", Severity::critical, place_of(source), "The adapter: " + text,
+      report_.add({"device_gone", Severity::critical, place_of(source), "The adapter at " + text,
                    "Read dmesg for PCIe errors, then power the node off and on. If it happens "
                    "again, reseat or replace the adapter."});
     } else if (says(problem, kNoAgent) && never_had_an_agent(place, node_)) {
@@ -189,8 +190,7 @@ class SourceJudge {
 };
 
 void judge_devices(const NodeView& node, Report& report) {
-  const auto count = node.evidence.named("fabric_rdma_devices");
-  const bool is_empty = !count.empty() && count.front().last.real() == 0;
+  const bool is_empty = node.has_no_device();
   // Devices that are listed and show no port could not be read, which is said already.
   if (!is_empty && (!node.ports().empty() || !report.findings.empty())) return;
   report.add({"no_devices",

@@ -92,8 +92,8 @@ constexpr Rules* kRules[] = {
     neighbor_rules,  //
     address_rules,   //
     bus_rules,       //
-    sheet_rules,    //
-    probe_rules,    //
+    sheet_rules,     //
+    probe_rules,     //
 };
 
 constexpr size_t kCount = std::size(kChecks);
@@ -134,6 +134,12 @@ std::span<const Check> all_checks() {
 const Check* find_check(std::string_view name) {
   const Check* found = std::ranges::find(kChecks, name, &Check::name);
   return found != std::end(kChecks) ? found : nullptr;
+}
+
+const Check& check_of(const Finding& finding) {
+  const Check* check = find_check(finding.check);
+  if (check == nullptr) throw std::logic_error(finding.check + " is not in the table of checks");
+  return *check;
 }
 
 bool explains(const Check& cause, const Check& symptom) {

@@ -20,6 +20,7 @@ struct Check {
 // Causes before their symptoms.
 std::span<const Check> all_checks();
 const Check* find_check(std::string_view name);  // null if there is none
+const Check& check_of(const Finding& finding);   // which every rule's findings have
 
 bool explains(const Check& cause, const Check& symptom);
 

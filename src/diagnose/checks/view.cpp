@@ -28,12 +28,16 @@ Place place_of(const Observation& observation) {
 }
 
 void settle(PortView& port) {
-  const auto state = port.level("fabric_rdma_port_state");
-  port.is_up = state ? *state > kStateDown : port.level("fabric_link_up") == 1;
+  const Observation* state = port.find("fabric_rdma_port_state");
+  port.is_up =
+      state != nullptr ? state->last.real() > kStateDown : port.level("fabric_link_up") == 1;
+  const bool was_down = state != nullptr && state->first.real() <= kStateDown;
   for (LinkView& link : port.links) {
-    const auto carrier = link.level("fabric_link_up");
+    const Observation* carrier = link.find("fabric_link_up");
     // IPoIB's netdev can be down, or unused, on a port that works.
-    link.is_up = carrier && !port.is_infiniband() ? *carrier == 1 : port.is_up;
+    const bool goes_by_carrier = carrier != nullptr && !port.is_infiniband();
+    link.is_up = goes_by_carrier ? carrier->last.real() == 1 : port.is_up;
+    link.came_up = link.is_up && (goes_by_carrier ? carrier->first.real() == 0 : was_down);
   }
 }
 
@@ -238,6 +242,11 @@ const LinkView* NodeView::link_at(const Place& place) const {
     if (link.place.netdev == place.netdev) return &link;
   }
   return nullptr;
+}
+
+bool NodeView::has_no_device() const {
+  const auto count = evidence.named("fabric_rdma_devices");
+  return !count.empty() && count.front().last.real() == 0;
 }
 
 bool NodeView::has(std::string_view collector) const {

@@ -43,7 +43,8 @@ class Readings {
 struct LinkView : Readings {
   Place place;
 
-  bool is_up = false;  // as its port, where the link collector does not say
+  bool is_up = false;    // as its port, where the link collector does not say
+  bool came_up = false;  // it is up, and was down when the window began
 };
 
 struct DeviceView;
@@ -98,6 +99,8 @@ class NodeView {
 
   // Whether any source of that collector has delivered.
   bool has(std::string_view collector) const;
+  // Whether the devices were listed, and there is none.
+  bool has_no_device() const;
 
   const Evidence& evidence;
 

@@ -6,6 +6,8 @@
 
 #include "core/registry.hpp"
 #include "diagnose/checks/judge.hpp"
+#include "diagnose/checks/words.hpp"
+#include "diagnose/sheet/load.hpp"
 #include "diagnose/snapshot/saver.hpp"
 #include "fabricscope/text.hpp"
 #include "sys/log.hpp"
@@ -59,9 +61,7 @@ Findings findings_of(const Verdict& verdict) {
 }
 
 std::string title_of(const Finding& finding) {
-  const auto& [device, port, netdev] = finding.place;
-  std::string place = port.empty() ? device : fmt::format("{}/{}", device, port);
-  if (!netdev.empty()) place = place.empty() ? netdev : fmt::format("{} ({})", place, netdev);
+  const std::string place = name_of(finding.place);
   return fmt::format("{} {}{}{}", name_of(finding.severity), finding.check,
                      place.empty() ? "" : " on ", place);
 }
@@ -113,7 +113,7 @@ class Checks final : public Collector {
     const Duration worked = cpu_time_of_thread();
     Evidence evidence = evidence_of(registry_->history(), *snapshot, window);
     auto judged = std::make_shared<const Judged>(
-        judge_and_remember(evidence, {context.settings}, Learning::yes));
+        judge_and_remember(evidence, sheet_.expectations_of(context.settings, evidence.node)));
     // However large the node is, the windows overlap, and nothing falls between two of them.
     rested_at_ =
         context.clock.now() + std::min(kRestFactor * (cpu_time_of_thread() - worked), window / 2);
@@ -131,6 +131,7 @@ class Checks final : public Collector {
   Findings findings_;  // they point into latest_
   Instant rested_at_;
   uint64_t passes_ = 0;
+  KeptSheet sheet_;
   Saver saver_;
 };
 

@@ -89,6 +89,15 @@ std::string traffic_text(const Readings& place) {
   return "";
 }
 
+void fill(Cable& cable, const Cable& from) {
+  if (cable.switch_name.empty() && cable.switch_port.empty()) {
+    cable.switch_name = from.switch_name;
+    cable.switch_port = from.switch_port;
+  }
+  if (cable.module_serial.empty()) cable.module_serial = from.module_serial;
+  if (cable.label.empty()) cable.label = from.label;
+}
+
 Cable cable_of(const LinkView& link) {
   Cable cable;
   const Observation* neighbor = link.find("fabric_neighbor_info", "kind", "switch");

@@ -22,5 +22,7 @@ std::string traffic_text(const Readings& place);
 
 // The far end and the module, as far as they are known.
 Cable cable_of(const LinkView& link);
+// Adds what `from` knows and `cable` does not.
+void fill(Cable& cable, const Cable& from);
 
 }  // namespace fabricscope::diagnose

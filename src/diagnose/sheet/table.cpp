@@ -159,6 +159,8 @@ std::optional<Header> find_header(Lines lines) {
     }
     for (const char separator : separators) {
       if (separator != ',' && text.find(separator) == text.npos) continue;
+      // "Source Device,Source Port" has more words than it has headings.
+      if (separator == ' ' && best && best->index == index) continue;
       auto header = header_at(lines, index, separator);
       if (header && (!best || count_known(header->columns) > count_known(best->columns))) {
         best = std::move(header);
