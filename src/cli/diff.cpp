@@ -1,10 +1,9 @@
 #include "diagnose/snapshot/diff.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "diagnose/checks/words.hpp"
 #include "fabricscope/text.hpp"
@@ -14,7 +13,6 @@ namespace fabricscope::cli {
 namespace {
 
 using namespace diagnose;
-using Json = nlohmann::ordered_json;
 
 constexpr size_t kRowsPerKind = 8;
 
@@ -72,10 +70,6 @@ std::string as_text(const Difference& difference, bool all) {
          (difference.changes.empty() ? "no change\n" : table.render(wants_colour()));
 }
 
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
 Json describe(const Value& value) {
   return std::visit([](auto number) { return Json(number); }, value.number);
 }
@@ -103,7 +97,7 @@ Json describe(const Change& change) {
           {"before", describe(change.before)},
           {"after", describe(change.after)},
           {"rise", change.rise ? describe(*change.rise) : Json()},
-          {"per_second", change.per_second ? Json(*change.per_second) : Json()},
+          {"per_second", or_null(change.per_second)},
           {"text", change.text}};
 }
 

@@ -1,22 +1,11 @@
 // Every key is always there. What the module does not say is null.
-#include <nlohmann/json.hpp>
-
+#include "cli/json.hpp"
 #include "cli/optics_report.hpp"
 
 namespace fabricscope::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using eeprom::Module;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(std::string_view text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 // Darkness has no level in dBm.
 Json dbm_of(std::optional<double> watts) {

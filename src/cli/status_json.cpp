@@ -1,19 +1,8 @@
-#include <nlohmann/json.hpp>
-
+#include "cli/json.hpp"
 #include "cli/status_view.hpp"
 
 namespace fabricscope::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json or_null(const std::optional<double>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 Json describe(const diagnose::PortStatus& port) {
   return {
