@@ -1,23 +1,12 @@
-#include <nlohmann/json.hpp>
-
+#include "cli/json.hpp"
 #include "cli/probe_report.hpp"
 
 namespace fabricscope::cli {
 namespace {
 
 using namespace probe;
-using Json = nlohmann::ordered_json;
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
-Json or_null(const std::optional<Error>& error) {
+Json message_of(const std::optional<Error>& error) {
   return error ? Json(error->message) : Json();
 }
 
@@ -52,7 +41,7 @@ Json describe(const Rail& rail) {
           {"active", rail.context ? Json(rail.active) : Json()},
           {"gid_index", rail.problem ? Json() : Json(rail.gid_index)},
           {"mtu_bytes", rail.mtu == 0 ? Json() : Json(rail.mtu)},
-          {"problem", or_null(rail.problem)}};
+          {"problem", message_of(rail.problem)}};
 }
 
 Json describe(const Trial& trial) {
@@ -68,7 +57,8 @@ Json describe(const Trial& trial) {
   return {{"device", trial.rail.device},
           {"port", trial.rail.port},
           {"peer", trial.peer.text()},
-          {"problem", or_null(trial.problem)},
+          {"loopback", trial.is_loopback()},
+          {"problem", message_of(trial.problem)},
           {"ends_mtu_bytes", trial.ends_mtu == 0 ? Json() : Json(trial.ends_mtu)},
           {"path_mtu_bytes", or_null(trial.path_mtu())},
           {"small", describe(trial.small)},
@@ -117,7 +107,7 @@ std::string responder_json(const Responder& responder) {
   for (const auto& [name, post] : responder.posts()) {
     const Tally& tally = post.doorkeeper.tally();
     Json rail = describe(post.rail);
-    rail["problem"] = or_null(post.problem);
+    rail["problem"] = message_of(post.problem);
     rail["answered"] = tally.answered;
     for (size_t reason = 0; reason < kRefusalNames.size(); ++reason) {
       rail["refused"][std::string(kRefusalNames[reason])] = tally.refused[reason];

@@ -62,6 +62,19 @@ std::string stage_table(const Run& run, Stage Trial::* which, bool colour) {
   return table.render(colour);
 }
 
+// Or "ok" would be taken for a word on the cable.
+std::string loopback_text(const Run& run) {
+  std::vector<std::string> names;
+  for (const Trial& trial : run.trials) {
+    if (trial.is_loopback()) names.push_back(name_of(trial.rail));
+  }
+  if (names.empty()) return "";
+  return fmt::format(
+      "The cable was not tested at {}: a rail that is alone on its subnet probes itself.\n"
+      "Name a peer's address to go through the fabric.\n\n",
+      printable(fmt::to_string(fmt::join(names, ", "))));
+}
+
 std::string finding_text(const PeerFinding& found) {
   const auto& [finding, peer] = found;
   const diagnose::Place& place = finding.place;
@@ -81,6 +94,7 @@ std::string probe_text(const Run& run, bool colour) {
   section("1. Devices", device_table(run, colour));
   section("2. Small messages", stage_table(run, &Trial::small, colour));
   section("3. Large messages", stage_table(run, &Trial::large, colour));
+  text += loopback_text(run);
   for (const PeerFinding& finding : run.findings) text += finding_text(finding);
   return text +
          fmt::format("{}: run {} on {}\n", name_of(run.status), run.id(), printable(run.node));

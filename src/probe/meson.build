@@ -7,6 +7,7 @@ probe_library = static_library(
   'bandwidth.cpp',
   'datagrams.cpp',
   'doorkeeper.cpp',
+  'plan.cpp',
   'rail.cpp',
   'rendezvous.cpp',
   'responder.cpp',

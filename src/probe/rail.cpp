@@ -142,6 +142,10 @@ std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
   return rails;
 }
 
+bool is_own(const Peer& peer, std::span<const Rail> rails) {
+  return std::ranges::count(rails, peer.address, &Rail::address) > 0;
+}
+
 std::vector<const Rail*> rails_toward(const Peer& peer, std::span<const Rail> rails) {
   std::vector<const Rail*> chosen;
   const Rail* most_alike = nullptr;
@@ -149,7 +153,7 @@ std::vector<const Rail*> rails_toward(const Peer& peer, std::span<const Rail> ra
     if (rail.address().version != peer.address.version) continue;
     if (!peer.device.empty()) {
       if (rail.device == peer.device) chosen.push_back(&rail);
-    } else if (rail.subnet.contains(peer.address) && rail.address() != peer.address) {
+    } else if (rail.subnet.contains(peer.address)) {
       chosen.push_back(&rail);
     } else if (most_alike == nullptr || common_bits(rail.address(), peer.address) >
                                             common_bits(most_alike->address(), peer.address)) {

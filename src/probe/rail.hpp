@@ -44,7 +44,10 @@ struct Rail {
 std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
                          std::span<const Rail> known = {});
 
-// The rails of the device that the peer names; else the others on its subnet; else the one whose
+// Such a one cannot be greeted: Linux drops UDP that comes off the wire with an address of its own.
+bool is_own(const Peer& peer, std::span<const Rail> rails);
+
+// The rails of the device that the peer names; else those on its subnet; else the one whose
 // address is most like its own, since routed fabrics number a rail's ports from one block.
 std::vector<const Rail*> rails_toward(const Peer& peer, std::span<const Rail> rails);
 

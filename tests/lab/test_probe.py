@@ -71,6 +71,9 @@ def test_with_no_peer_the_rails_try_each_other_and_a_single_rail_itself(lab):
     [pair] = probe(lab, "--include-devices=rxe1", *QUICK)["pairs"]
     assert (pair["peer"], pair["small"]["lost"], pair["path_mtu_bytes"]) == (FAR, 0, 1024)
     assert 0 < pair["small"]["p50_seconds"] <= pair["small"]["p99_seconds"]
+    assert pair["loopback"] and "cable was not tested" not in text
+    alone = lab.run(command("probe", FAR, "--include-devices=rxe1", "--paths=1", "--count=2"))
+    assert "The cable was not tested at rxe1/1" in alone
 
 
 def test_the_wire_shows_the_source_ports_that_are_named_and_no_answer_outgrows_its_question(
@@ -79,7 +82,8 @@ def test_the_wire_shows_the_source_ports_that_are_named_and_no_answer_outgrows_i
     responder = respond(lab)
     capture = lab.start("exec ip netns exec leaf dumpcap -q -P -i swp0 -f udp -w /tmp/probe.pcap")
     capture.wait_for_output("File:")
-    pair, _ = probe_far(lab, *QUICK)
+    # The node's own address is skipped, so that one list serves a fleet.
+    [pair] = probe(lab, NEAR, FAR, "--include-devices=rxe0", *QUICK)["pairs"]
     answered = tally(responder)["answered"]
     fields = ["ip.src", "udp.srcport", "udp.dstport", "frame.len"]
 

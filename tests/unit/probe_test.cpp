@@ -4,7 +4,7 @@
 
 #include "evidence_fixture.hpp"
 #include "probe/doorkeeper.hpp"
-#include "probe/rail.hpp"
+#include "probe/plan.hpp"
 #include "probe/watch.hpp"
 
 namespace fabricscope::probe {
@@ -240,6 +240,34 @@ TEST_CASE("a peer is probed from the rails of its subnet, or else from the most 
   CHECK(probed_from("2001:db8::1", flat).empty());
   const std::vector routed{rail("a", "10.1.0.1/31"), rail("b", "10.2.0.1/31")};
   CHECK(probed_from("10.2.7.1", routed) == "b");
+}
+
+TEST_CASE("a node takes an even share of a fleet's list, and follows its rails") {
+  TextList fleet{"2001:db8::1", "2001:db8::2", "2001:db8::3"};
+  for (int node = 1; node <= 200; ++node) {
+    for (int net = 0; net < 2; ++net) fleet.push_back(fmt::format("10.{}.0.{}", net, node));
+  }
+  Settings settings;
+  REQUIRE(settings.set_value(kPeers, fleet));
+  std::vector rails{rail("a", "10.0.0.7/16"), rail("b", "10.1.0.7/16")};
+  Plan plan;
+  plan.follow(rails, settings);
+  CHECK(plan.peers.at(0).size() == 32);
+  CHECK(plan.peers.at(1).size() == 32);
+  CHECK(plan.left_out == 400 - 2 - 64);
+  CHECK(plan.problem.value().message == "no rail can probe 2001:db8::1, nor 2 more");
+
+  const auto share = plan.peers;
+  rails[0] = rail("a", "10.0.0.8/16");
+  plan.follow(rails, settings);
+  CHECK(plan.peers.at(0) != share.at(0));
+  CHECK(plan.peers.at(1) == share.at(1));
+
+  REQUIRE(settings.set(kMaxPeers, "1024"));
+  plan.follow(rails, settings);
+  CHECK(plan.left_out == 0);
+  CHECK(plan.peers.at(0).size() == 199);
+  CHECK_FALSE(plan.peers.at(0).contains(address("10.0.0.8")));
 }
 
 TEST_CASE("check names what the mesh has seen, once for each cause") {

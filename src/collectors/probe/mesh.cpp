@@ -5,6 +5,7 @@
 
 #include "collectors/probe/metrics.hpp"
 #include "collectors/probe/surveyor.hpp"
+#include "probe/plan.hpp"
 #include "probe/station.hpp"
 #include "probe/waiter.hpp"
 #include "probe/watch.hpp"
@@ -150,39 +151,6 @@ class Spoke {
   std::optional<Error> breakdown_;
 };
 
-struct Plan {
-  std::map<const Rail*, std::set<Address>> peers;
-  size_t left_out = 0;
-  std::vector<Error> problems;
-};
-
-// One list serves a whole fleet: a node skips its own addresses and, past the limit, takes its own
-// share of the rest, evenly from each rail and the same after a restart.
-Plan make_plan(std::span<const Rail> rails, const Settings& settings) {
-  Plan plan;
-  std::map<const Rail*, std::set<std::pair<size_t, Address>>> shuffled;
-  for (const std::string& text : settings.get(kPeers)) {
-    const Peer peer = *Peer::parse(text);
-    if (std::ranges::count(rails, peer.address, &Rail::address) > 0) continue;
-    const auto chosen = rails_toward(peer, rails);
-    if (chosen.empty())
-      plan.problems.push_back(failure(Cause::missing, "no rail can probe {}", text));
-    for (const Rail* rail : chosen) {
-      const size_t lot = std::hash<std::string>()(rail->address().text() + peer.address.text());
-      plan.left_out += shuffled[rail].emplace(lot, peer.address).second ? 1 : 0;
-    }
-  }
-  for (uint64_t room = settings.get(kMaxPeers); room > 0 && plan.left_out > 0;) {
-    for (auto& [rail, waiting] : shuffled) {
-      if (room == 0 || waiting.empty()) continue;
-      plan.peers[rail].insert(waiting.extract(waiting.begin()).value().second);
-      --room;
-      --plan.left_out;
-    }
-  }
-  return plan;
-}
-
 class Mesh : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
@@ -192,7 +160,8 @@ class Mesh : public Collector {
     }
     if (surveyor_.refresh(context)) configure(*waiter_, context.settings);
     TRY(surveyor_.check_any());
-    for (const Error& problem : plan_.problems) batch.report(problem);
+    if (plan_.problem) batch.report(*plan_.problem);
+    for (const Error& complaint : complaints_) batch.report(complaint);
     for (const Spoke& spoke : spokes_) spoke.emit(batch);
     batch.add(metric("fabric_probe_peers_left_out"), {}, plan_.left_out);
     return {};
@@ -221,10 +190,11 @@ class Mesh : public Collector {
                            settings.get(kServiceLevel), settings.get(kUdpPort)};
     if (std::exchange(shape_, shape) != shape) spokes_.clear();
     timeout_ = settings.get(kTimeout);
-    plan_ = make_plan(surveyor_.rails(), settings);
+    plan_.follow(surveyor_.rails(), settings);
+    complaints_.clear();
     std::list<Spoke> before = std::exchange(spokes_, {});
     for (const auto& entry : plan_.peers) {
-      const Rail& rail = *entry.first;
+      const Rail& rail = surveyor_.rails()[entry.first];
       const auto kept = std::ranges::find_if(
           before, [&](const Spoke& spoke) { return spoke.station().rail.is_same(rail); });
       if (kept != before.end()) {
@@ -244,12 +214,13 @@ class Mesh : public Collector {
   }
 
   void complain(const Rail& rail, const Error& error) {
-    plan_.problems.push_back(error.within(fmt::format("{}/{}", rail.device, rail.port)));
+    complaints_.push_back(error.within(fmt::format("{}/{}", rail.device, rail.port)));
   }
 
   Surveyor surveyor_;
   std::optional<Waiter> waiter_;
   Plan plan_;
+  std::vector<Error> complaints_;  // of rails, since the last look at them
   std::list<Spoke> spokes_;
   std::array<uint64_t, 4> shape_{};  // the settings that stations are made from
   Duration period_{};

@@ -39,7 +39,7 @@ Result<void> conduct_alone(Run& run, Settings settings) {
   TextList addresses;
   for (const Rail& rail : run.rails) {
     if (!is_ready(rail)) continue;
-    // Linux drops UDP that comes off the wire with an address of its own, so hellos stay inside.
+    // Hellos stay inside, for the reason that is_own() gives.
     rails.emplace_back(rail).interface.clear();
     addresses.push_back(rail.address().text());
   }
@@ -74,8 +74,10 @@ Result<void> conduct_alone(Run& run, Settings settings) {
 
 Result<void> conduct(Run& run, std::span<const Peer> peers, const Settings& settings) {
   run.started = WallTime::clock::now();
-  if (peers.empty()) return conduct_alone(run, settings);
+  const auto is_here = [&](const Peer& peer) { return is_own(peer, run.rails); };
+  if (std::ranges::all_of(peers, is_here)) return conduct_alone(run, settings);
   for (const Peer& peer : peers) {
+    if (is_here(peer)) continue;
     const auto chosen = rails_toward(peer, run.rails);
     if (chosen.empty()) {
       run.strays.push_back(peer.address.text() + (peer.device.empty() ? "" : "@" + peer.device));

@@ -29,8 +29,8 @@ struct Run {
   diagnose::Severity status = diagnose::Severity::ok;
 };
 
-// The rails work side by side, each on one peer at a time. With no peer, each tries the next one on
-// its subnet or else itself, against a responder that lasts as long as the run.
+// The rails work side by side, each on one peer at a time. With no peer of another node, each tries
+// the next one on its subnet or else itself, against a responder that lasts as long as the run.
 Result<void> conduct(Run& run, std::span<const Peer> peers, const Settings& settings);
 
 // Sets the findings and the status.

@@ -32,6 +32,7 @@ struct Trial {
   };
 
   std::optional<size_t> path_mtu() const;  // the least of the paths'
+  bool is_loopback() const { return peer == rail.address(); }
 
   Rail rail;
   Address peer;
