@@ -53,6 +53,25 @@ def test_a_new_critical_finding_saves_one_and_the_next_waits_also_after_a_crash(
     assert list(shelf.iterdir()) == [path]
 
 
+def test_what_waits_is_saved_when_the_daemon_stops_but_not_at_every_restart(
+    node, shelf, start_daemon
+):
+    daemon = start_daemon(*watching(node, shelf.parent))
+    await_status(daemon, "ok")
+    for device, result in [("mlx5_1", "saved"), ("mlx5_2", "deferred")]:
+        take_down(node, device)
+        await_saves(daemon, result)
+    assert daemon.stop() == 0
+    both = set(shelf.iterdir())
+    assert sorted(map(devices_of, both)) == [["mlx5_1"], ["mlx5_2"]]
+
+    daemon = start_daemon(*watching(node, shelf.parent))
+    await_saves(daemon, "deferred")
+    daemon.scrape_after_passes(3)
+    assert daemon.stop() == 0
+    assert set(shelf.iterdir()) == both
+
+
 def test_a_finding_that_had_to_wait_is_saved_and_a_standing_one_only_once(
     node, shelf, start_daemon
 ):

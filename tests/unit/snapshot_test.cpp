@@ -183,12 +183,18 @@ TEST_CASE("each fact that diff compares names a metric and labels that exist") {
   }
 }
 
+Shelved shelved(int hour, const std::string& check, uint64_t bytes = 1) {
+  return {{.taken = kBoot + hour * 1h, .triggers = {{check}}}, bytes};
+}
+
 // A shelf of `room` files, and the hours of those that are left after each of `saves`.
 std::vector<long> survivors(size_t room, const std::vector<std::pair<int, std::string>>& saves) {
   std::vector<Shelved> files;
   for (const auto& [hour, check] : saves) {
-    files.push_back({{.taken = kBoot + hour * 1h, .triggers = {{check}}}});
-    if (files.size() > room) files.erase(files.begin() + least_missed(files));
+    files.push_back(shelved(hour, check));
+    for (const SnapshotHead& spare : surplus(files, room)) {
+      std::erase_if(files, [&](const Shelved& file) { return file.head.taken == spare.taken; });
+    }
   }
   std::vector<long> hours;
   for (const Shelved& file : files) hours.push_back((file.head.taken - kBoot) / 1h);
@@ -200,6 +206,15 @@ TEST_CASE("days of one fault flush neither its first snapshot nor another fault'
   for (int hour = 1; hour <= 100; ++hour) saves.emplace_back(hour, "flap");
   CHECK(survivors(3, saves) == std::vector<long>{0, 1, 100});
   CHECK(survivors(2, saves) == std::vector<long>{0, 1});
+}
+
+TEST_CASE("none is deleted for a snapshot that is then not kept itself") {
+  const std::vector files{shelved(0, "a", 30), shelved(1, "b", 25), shelved(2, "a", 5),
+                          shelved(3, "a", 30)};
+  const std::vector<SnapshotHead> going = surplus(files, 64);
+  REQUIRE(going.size() == 1);
+  CHECK(going[0].taken == files[3].head.taken);
+  CHECK(surplus(files, 55).size() == 2);  // as after the quota was lowered
 }
 
 TEST_CASE("where no snapshot repeats another, the oldest goes") {

@@ -93,8 +93,8 @@ void compare_findings(Comparison& it) {
     it.changes.push_back({.kind = ChangeKind::resolved,
                           .place = was->place,
                           .subject = was->check,
-                          .text = fmt::format("{} {} is {}; it was: {}", severity(was),
-                                              was->check, gone, was->evidence),
+                          .text = fmt::format("{} {} is {}; it was: {}", severity(was), was->check,
+                                              gone, was->evidence),
                           .before = severity(was),
                           .weight = static_cast<double>(was->severity)});
   }

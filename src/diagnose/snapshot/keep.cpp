@@ -70,34 +70,39 @@ Result<uint64_t> write_what_fits(const std::string& path, const SnapshotHead& he
 }
 
 // A file from the future counts too, but not from a far one: the clock may have been set back.
-Duration time_to_wait(std::span<const Shelved> files, WallTime now, Duration interval) {
-  Duration wait{};
-  for (const Shelved& file : files) {
-    // Its time is cut to the second.
-    const Duration age = now - (file.head.taken + 1s);
-    if (age > -interval - 1s) wait = std::max(wait, std::min(interval - age, interval));
-  }
-  return wait;
+Duration time_to_wait(const Shelved& file, const Saver::Scene& scene) {
+  const Duration interval = scene.settings.get(kSnapshotsInterval);
+  const Duration age = scene.evidence.taken - (file.head.taken + 1s);  // it is cut to the second
+  return age > -interval - 1s ? std::clamp<Duration>(interval - age, 0s, interval) : 0s;
 }
 
-uint64_t bytes_of(std::span<const Shelved> files) {
-  uint64_t sum = 0;
-  for (const Shelved& file : files) sum += file.bytes;
-  return sum;
+// That of the trigger which is free first.
+Duration time_to_wait(std::span<const Shelved> files, const Saver::Scene& scene,
+                      std::span<const Trigger> triggers, Heed heed) {
+  if (heed == Heed::none) return 0s;
+  Duration shortest = Duration::max();
+  for (const Trigger& trigger : triggers) {
+    Duration wait{};
+    for (const Shelved& file : files) {
+      const auto shows =
+          std::ranges::count(file.head.triggers, trigger.subject(), &Trigger::subject);
+      if (heed == Heed::all || shows > 0) wait = std::max(wait, time_to_wait(file, scene));
+    }
+    shortest = std::min(shortest, wait);
+  }
+  return shortest;
 }
 
 }  // namespace
 
-Result<Kept> keep_snapshot(const Saver::Scene& scene, std::vector<Trigger> triggers,
-                           bool mind_earlier_saves) {
+Result<Kept> keep_snapshot(const Saver::Scene& scene, std::vector<Trigger> triggers, Heed heed) {
   Result<Shelf> opened = Shelf::open(scene.settings.get(kStateDir));
   if (!opened && opened.error().code == EWOULDBLOCK)
     return Kept{scene.settings.get(kSnapshotsInterval)};
   const Shelf shelf = TRY(std::move(opened));
   std::vector<Shelved> files = TRY(shelf.list());
-  const Duration wait =
-      time_to_wait(files, scene.evidence.taken, scene.settings.get(kSnapshotsInterval));
-  if (mind_earlier_saves && wait > 0s) return Kept{wait};
+  if (const Duration wait = time_to_wait(files, scene, triggers, heed); wait > 0s)
+    return Kept{wait};
 
   SnapshotHead head = SnapshotHead::of(scene.evidence, true);
   head.triggers = std::move(triggers);
@@ -105,21 +110,19 @@ Result<Kept> keep_snapshot(const Saver::Scene& scene, std::vector<Trigger> trigg
   const uint64_t bytes = TRY(write_what_fits(kept.path, head, scene).within(kept.path));
   files.push_back({head, bytes});
 
-  while (files.size() > 1 && bytes_of(files) > scene.settings.get(kSnapshotsBytes)) {
-    const auto spare = files.begin() + static_cast<ptrdiff_t>(least_missed(files));
-    if (const auto removed = shelf.remove(spare->head); !removed) {
+  for (const SnapshotHead& spare : surplus(files, scene.settings.get(kSnapshotsBytes))) {
+    if (const auto removed = shelf.remove(spare); !removed) {
       // Else the folder would grow without end.
       TRY(shelf.remove(head));
       return removed.error().within("cannot make room");
     }
-    if (spare->head.run_id == head.run_id) {
+    if (spare.run_id == head.run_id) {
       kept.path.clear();
     } else {
       sys::log(sys::Severity::info, fmt::format("snapshots: deleted {}, to stay within {}",
-                                                shelf.path_of(spare->head), kSnapshotsBytes.key));
+                                                shelf.path_of(spare), kSnapshotsBytes.key));
       kept.deleted += 1;
     }
-    files.erase(spare);
   }
   return kept;
 }

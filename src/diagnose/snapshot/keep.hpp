@@ -11,8 +11,10 @@ struct Kept {
   uint64_t deleted = 0;
 };
 
+// Which of the files on the shelf hold a new one back for the interval.
+enum class Heed { none, same_findings, all };
+
 // It deletes only once the new one is safe, so a failure loses nothing.
-Result<Kept> keep_snapshot(const Saver::Scene& scene, std::vector<Trigger> triggers,
-                           bool mind_earlier_saves);
+Result<Kept> keep_snapshot(const Saver::Scene& scene, std::vector<Trigger> triggers, Heed heed);
 
 }  // namespace fabricscope::diagnose

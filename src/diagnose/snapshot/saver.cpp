@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <mutex>
 #include <thread>
 
@@ -15,6 +16,9 @@
 
 namespace fabricscope::diagnose {
 namespace {
+
+// A save that takes longer is stuck on its disk.
+constexpr Duration kLongestWait = 2s;
 
 enum Outcome { saved, deferred, dropped, no_folder, failed, kOutcomes };
 constexpr std::string_view kOutcomeNames[kOutcomes] = {"saved", "deferred", "dropped", "no_folder",
@@ -29,8 +33,8 @@ void say(sys::Severity severity, const std::string& line) {
 }
 
 Result<Kept> try_to_keep(const Saver::Scene& scene, const std::vector<Trigger>& triggers,
-                         bool is_first) try {
-  return keep_snapshot(scene, triggers, is_first);
+                         Heed heed) try {
+  return keep_snapshot(scene, triggers, heed);
 } catch (const std::exception& error) {
   return failure(Cause::failed, "{}", error.what());
 }
@@ -84,6 +88,7 @@ struct Saver::Shared {
   }
 
   std::mutex mutex;
+  std::condition_variable is_done;
   std::vector<Trigger> waiting;
   std::optional<Instant> last_try;
   bool is_busy = false;
@@ -93,6 +98,18 @@ struct Saver::Shared {
 };
 
 Saver::Saver() : shared_(std::make_shared<Shared>()) {}
+
+// A node with a fault is soon rebooted, and the recorder's memory goes with it. So what waits for
+// the interval is saved now, unless the shelf has it from within the interval, as in a restart
+// loop.
+Saver::~Saver() {
+  Shared& it = *shared_;
+  std::unique_lock lock(it.mutex);
+  const bool is_idle = it.is_done.wait_for(lock, kLongestWait, [&] { return !it.is_busy; });
+  if (!is_idle || it.waiting.empty() || !unsaved_) return;
+  const Result<Kept> kept = try_to_keep(*unsaved_, it.waiting, Heed::same_findings);
+  if (!kept || kept->wait == 0s) it.finish(*unsaved_, it.waiting, kept);
+}
 
 std::vector<Trigger> Saver::new_findings(const Verdict& verdict) {
   const std::set<std::string> before = std::exchange(critical_, {});
@@ -109,6 +126,7 @@ std::vector<Trigger> Saver::new_findings(const Verdict& verdict) {
 void Saver::consider(Scene now) {
   Shared& it = *shared_;
   const std::lock_guard lock(it.mutex);
+  unsaved_.reset();
   // After a failure, whatever is still critical is tried again.
   if (std::exchange(it.has_failed, false)) critical_.clear();
   if (!now.settings.get(kSnapshotsEnabled) || now.settings.get(kStateDir).empty()) {
@@ -117,25 +135,27 @@ void Saver::consider(Scene now) {
     return;
   }
   const bool has_more = it.enqueue(new_findings(now.verdict));
-  if (it.waiting.empty() || it.is_busy) return;
-  if (it.last_try) {
-    const Duration since = now.history->clock().now() - *it.last_try;
-    if (const Duration wait = now.settings.get(kSnapshotsInterval) - since; wait > 0s) {
-      if (has_more) it.defer(it.waiting.back(), wait);
-      return;
-    }
+  if (it.waiting.empty()) return;
+  const Duration wait =
+      it.last_try ? *it.last_try + now.settings.get(kSnapshotsInterval) - now.history->clock().now()
+                  : 0s;
+  if (it.is_busy || wait > 0s) {
+    if (has_more && !it.is_busy) it.defer(it.waiting.back(), wait);
+    unsaved_ = std::move(now);
+    return;
   }
 
   std::thread([shared = shared_, scene = std::move(now), triggers = it.waiting,
-               is_first = !it.last_try]() mutable {
+               heed = it.last_try ? Heed::none : Heed::all]() mutable {
     pthread_setname_np(pthread_self(), "snapshot");
-    const Result<Kept> kept = try_to_keep(scene, triggers, is_first);
+    const Result<Kept> kept = try_to_keep(scene, triggers, heed);
     // The allocator would hold on to what this took, for a scrape that needs far less.
     scene.evidence = {};
     malloc_trim(0);
     const std::lock_guard relock(shared->mutex);
     shared->finish(scene, triggers, kept);
     shared->is_busy = false;
+    shared->is_done.notify_all();
   }).detach();
   it.waiting.clear();
   it.is_busy = true;

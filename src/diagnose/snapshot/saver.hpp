@@ -16,8 +16,8 @@ inline constexpr Setting<Duration> kSnapshotsInterval{
 inline constexpr Setting<uint64_t> kSnapshotsBytes{
     "snapshots.max_bytes", "67108864", {.least = "65536"}};
 
-// Its methods are for one thread, and never wait for the disk: each save has a thread of its own,
-// and there is one at a time.
+// Its methods are for one thread, and only the destructor waits for the disk: each other save has a
+// thread of its own, and there is one at a time.
 class Saver {
  public:
   struct Scene {
@@ -29,6 +29,9 @@ class Saver {
   };
 
   Saver();
+  Saver(const Saver&) = delete;
+  Saver& operator=(const Saver&) = delete;
+  ~Saver();
 
   void consider(Scene now);
   void describe(Batch& batch, const Metric& saves, const Metric& deletions) const;
@@ -39,6 +42,7 @@ class Saver {
   std::vector<Trigger> new_findings(const Verdict& verdict);
 
   std::set<std::string> critical_;
+  std::optional<Scene> unsaved_;          // the latest, while a finding waits
   const std::shared_ptr<Shared> shared_;  // a thread stuck on a disk outlives the saver
 };
 

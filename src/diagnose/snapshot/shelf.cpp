@@ -30,6 +30,27 @@ std::optional<Shelved> own_file(const sys::Fd& folder, const std::string& name) 
   return Shelved{std::move(*head), static_cast<uint64_t>(status.st_size)};
 }
 
+size_t least_missed(std::span<const Shelved> oldest_first) {
+  std::map<std::string, WallTime> last_saved;
+  std::vector<Duration> gaps;
+  for (const auto& [head, bytes] : oldest_first) {
+    Duration& gap = gaps.emplace_back();
+    for (const Trigger& trigger : head.triggers) {
+      const auto [last, is_first] = last_saved.try_emplace(trigger.subject(), head.taken);
+      const Duration since = std::chrono::abs(head.taken - std::exchange(last->second, head.taken));
+      gap = std::max(gap, is_first ? kForgotten : std::min(since, kForgotten));
+    }
+  }
+  const auto older = std::min_element(gaps.begin(), gaps.end() - 1);
+  return *older == kForgotten && gaps.back() < kForgotten ? gaps.size() - 1 : older - gaps.begin();
+}
+
+uint64_t bytes_of(std::span<const Shelved> files) {
+  uint64_t sum = 0;
+  for (const Shelved& file : files) sum += file.bytes;
+  return sum;
+}
+
 }  // namespace
 
 Result<Shelf> Shelf::open(const std::string& state_dir) {
@@ -62,19 +83,20 @@ Result<void> Shelf::remove(const SnapshotHead& head) const {
   return system_failure(errno, path_of(head));
 }
 
-size_t least_missed(std::span<const Shelved> oldest_first) {
-  std::map<std::string, WallTime> last_saved;
-  std::vector<Duration> gaps;
-  for (const auto& [head, bytes] : oldest_first) {
-    Duration& gap = gaps.emplace_back();
-    for (const Trigger& trigger : head.triggers) {
-      const auto [last, is_first] = last_saved.try_emplace(trigger.subject(), head.taken);
-      const Duration since = std::chrono::abs(head.taken - std::exchange(last->second, head.taken));
-      gap = std::max(gap, is_first ? kForgotten : std::min(since, kForgotten));
+std::vector<SnapshotHead> surplus(std::span<const Shelved> oldest_first, uint64_t quota_bytes) {
+  std::vector<Shelved> kept(oldest_first.begin(), oldest_first.end());
+  std::vector<SnapshotHead> going;
+  while (kept.size() > 1 && bytes_of(kept) > quota_bytes) {
+    const size_t index = least_missed(kept);
+    if (index == kept.size() - 1) {
+      going = surplus(oldest_first.first(oldest_first.size() - 1), quota_bytes);
+      going.push_back(oldest_first.back().head);
+      break;
     }
+    going.push_back(kept[index].head);
+    kept.erase(kept.begin() + static_cast<ptrdiff_t>(index));
   }
-  const auto older = std::min_element(gaps.begin(), gaps.end() - 1);
-  return *older == kForgotten && gaps.back() < kForgotten ? gaps.size() - 1 : older - gaps.begin();
+  return going;
 }
 
 }  // namespace fabricscope::diagnose

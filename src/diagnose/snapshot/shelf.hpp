@@ -35,9 +35,10 @@ class Shelf {
   sys::Fd lock_;
 };
 
-// The index of the one that would be missed least: that which most closely follows others of the
-// same findings. So repeats thin out, and the first of a fault outlasts them all. Where none is a
-// repeat, it is the oldest. The last is the newest, and is chosen only if no other is a repeat.
-size_t least_missed(std::span<const Shelved> oldest_first);
+// Those that must go for the rest to fit. The first is that which most closely follows others of
+// the same findings. So repeats thin out, and the first of a fault outlasts them all. Where none is
+// a repeat, it is the oldest. The newest goes only if no other is a repeat, and then costs no
+// other.
+std::vector<SnapshotHead> surplus(std::span<const Shelved> oldest_first, uint64_t quota_bytes);
 
 }  // namespace fabricscope::diagnose
