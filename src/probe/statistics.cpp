@@ -9,6 +9,8 @@ namespace {
 
 // How often evenly spread loss may be blamed on some path.
 constexpr double kFalseBlame = 1e-4;
+// Random loss of 10% passes for a black hole in one search of 10^10.
+constexpr unsigned kMissesOfABlackHole = 4;
 constexpr size_t kWordBytes = 4;  // payloads are padded to these
 
 // The chance that `path` gets so many of all the losses, if each probe is as likely as any other to
@@ -54,7 +56,8 @@ std::optional<Duration> percentile(std::vector<Duration> times, unsigned percent
   return *rank;
 }
 
-// The full size is tried first and, since random loss may have taken those, again at the end.
+// The full size is tried first and, since random loss may have taken those, at the end again
+// and again.
 size_t MtuSearch::size() const {
   if (!fails_ || *fails_ - passes_ <= kWordBytes) return wanted_;
   return (passes_ + *fails_) / 2 / kWordBytes * kWordBytes;
@@ -62,11 +65,11 @@ size_t MtuSearch::size() const {
 
 void MtuSearch::record(bool passed) {
   const size_t tried = size();
-  done_ = tried == wanted_ && (passed || fails_);
+  done_ = tried == wanted_ && (passed || ++misses_ == kMissesOfABlackHole);
   if (passed) {
     passes_ = tried;
-  } else if (!done_) {
-    fails_ = tried;
+  } else {
+    fails_ = std::min(tried, fails_.value_or(tried));
   }
 }
 

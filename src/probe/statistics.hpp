@@ -39,6 +39,7 @@ class MtuSearch {
   size_t passes_;
   size_t wanted_;
   std::optional<size_t> fails_;
+  unsigned misses_ = 0;  // steps that failed at the full size
   bool done_ = false;
 };
 
