@@ -14,6 +14,7 @@ from lab_daemon import LabDaemon, command
 TARGET_PERCENT = 0.2
 INTERVAL_SECONDS = 2
 OWN = "192.0.2.1"
+WAKE = "build/tests/bench/bench-probe-wake"
 
 
 def add_rails(lab: Lab, peers: int) -> None:
@@ -35,6 +36,10 @@ def wake_ups(lab: Lab, threads: list[str]) -> int:
     return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s+(\d+)", statuses, re.M)))
 
 
+def cpu_seconds(lab: Lab, threads: list[str]) -> float:
+    return sum(int(lab.read(f"/proc/{thread}/schedstat").split()[0]) for thread in threads) / 1e9
+
+
 def system_calls(lab: Lab, threads: list[str], seconds: int) -> dict[str, int]:
     traced = f"strace -c -U name,calls -o /tmp/calls -p {','.join(threads)}"
     lab.run(f"timeout {seconds} {traced}", check=False, timeout=seconds + 60)
@@ -45,12 +50,13 @@ def system_calls(lab: Lab, threads: list[str], seconds: int) -> dict[str, int]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=int, default=64, choices=range(1, 65), metavar="N")
-    parser.add_argument("--seconds", type=int, default=20)
+    parser.add_argument("--seconds", type=int, default=30)
     options = parser.parse_args()
     peers, seconds = options.peers, options.seconds
     shared = ["--collectors=probe", "--set=probe.allow=192.0.2.0/24"]
     addresses = ",".join(f"192.0.2.{rail + 1}" for rail in range(1, peers + 1))
 
+    subprocess.run([REPOSITORY / "packaging/deps", "vm", "lab", "test"], check=True)
     with Lab() as lab:
         lab.run("tests/lab/two-rails")
         add_rails(lab, peers)
@@ -63,19 +69,21 @@ def main() -> int:
             timeout=600,
         )
         threads = probe_threads(lab, node.process.pid)
-        before = wake_ups(lab, threads)
+        woken, used = wake_ups(lab, threads), cpu_seconds(lab, threads)
         time.sleep(seconds)
-        counted = (wake_ups(lab, threads) - before) / seconds
+        counted = (wake_ups(lab, threads) - woken) / seconds
+        emulated_percent = 100 * (cpu_seconds(lab, threads) - used) / seconds
         calls = system_calls(lab, threads, seconds)
         series = sum(sample.name.startswith("fabric_probe") for sample in node.scrape().samples)
 
-    price = float(subprocess.check_output([REPOSITORY / "build/tests/bench/bench-probe-wake"]))
+    price = float(subprocess.check_output([REPOSITORY / WAKE]))
     # Real peers do not ask at the same moment, as the lab's do. At worst each round of theirs and
     # each of ours is a wake-up, and so are the timer and two passes.
     worst = (2 * peers + 1) / INTERVAL_SECONDS + 2 / 5
     print(f"{peers} peers, {series} series")
     print(f"in the lab, a second: {counted:.1f} wake-ups; system calls under strace:")
     print("  " + ", ".join(f"{name} {count / seconds:.1f}" for name, count in calls.items()))
+    print(f"in the lab, with emulation and Soft-RoCE: {emulated_percent:.2f}% of a core")
     print(f"on this host, a wake-up: {price:.1f} µs")
     for name, rate in [("as counted", counted), (f"at worst, {worst:.0f} a second", worst)]:
         print(f"estimate {name}: {rate * price / 1e4:.3f}% of a core")
