@@ -60,7 +60,8 @@ const KnownPort* Comparison::remembered(const Row& row) const {
   const std::string name = host_port_key(row.port());
   for (const KnownPort* known : missing_ports(expected_.known_ports, node_)) {
     const auto& [device, port, netdev] = known->place;
-    for (const std::string& its : {netdev, device, device + '/' + port, known->pci_address}) {
+    const std::string numbered = fmt::format("{}/{}", device, port);
+    for (const std::string& its : {netdev, device, numbered, known->pci_address}) {
       if (!device.empty() && host_port_key(its) == name) return known;
     }
   }
