@@ -121,6 +121,19 @@ bool Rail::is_same(const Rail& other) const {
   return essence(*this) == essence(other) && problem.has_value() == other.problem.has_value();
 }
 
+int Rail::news() const {
+  return context->async_fd;
+}
+
+Result<void> Rail::read_news() const {
+  verbs::discard_events(*context);
+  ibv_gid now{};
+  const bool is_there = ibv_query_gid(context.get(), port_number, gid_index, &now) == 0 &&
+                        std::ranges::equal(now.raw, gid);
+  if (is_there) return {};
+  return failure(Cause::unsupported, "it has lost the address {}", address().text());
+}
+
 std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
                          std::span<const Rail> known) {
   const bool all_virtual = std::ranges::all_of(inventory.devices, &Device::is_virtual);
@@ -132,6 +145,7 @@ std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
     const auto before = std::ranges::find(known, device.name, &Rail::device);
     const auto context =
         listed.open(device.name, before == known.end() ? nullptr : before->context);
+    if (context) verbs::discard_events(**context);
     for (const Port& port : ports_of(device).value_or({})) {
       Rail& rail = rails.emplace_back(rail_at(device, port, assigned));
       rail.context = context.value_or(nullptr);

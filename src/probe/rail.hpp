@@ -20,6 +20,13 @@ struct Rail {
   // Whether queue pairs that were made for `other` still fit.
   bool is_same(const Rail& other) const;
 
+  // Readable when the kernel has news of the device.
+  int news() const;
+  // Takes the news, and fails if the rail's GID has gone. Whoever has address handles must then
+  // let go of them at once: they keep the GID's index taken, so that the address would come back
+  // under another index than jobs expect.
+  Result<void> read_news() const;
+
   std::string device;
   std::string port;
   std::string netdev;

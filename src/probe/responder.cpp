@@ -6,6 +6,13 @@ namespace {
 constexpr size_t kDepth = 256;
 constexpr Duration kTimeToConnect = 3s;
 
+void close(Responder::Post& post, std::optional<Error> problem) {
+  post.station.reset();
+  post.doorkeeper.configure({}, 0);  // the sessions' routes belong to that station
+  post.booking.reset();
+  post.problem = std::move(problem);
+}
+
 void answer_ping(Responder::Post& post, const Datagrams::Arrival& arrival, Instant now) {
   const auto lid = post.rail.infiniband ? std::optional(arrival.source_lid) : std::nullopt;
   const auto admitted = post.doorkeeper.admit_ping(arrival.head, lid, now);
@@ -50,9 +57,7 @@ void Responder::configure(std::span<const Rail> rails, const Settings& settings,
 }
 
 void Responder::open(Post& post, const Settings& settings, uint16_t udp_port) {
-  post.doorkeeper.configure({}, 0);  // the sessions' routes belong to the old station
-  post.booking.reset();
-  post.problem.reset();
+  close(post, std::nullopt);
   auto opened = Station::open(post.rail, settings, kDepth, udp_port);
   if (!opened) {
     post.problem = opened.error();
@@ -61,6 +66,7 @@ void Responder::open(Post& post, const Settings& settings, uint16_t udp_port) {
   post.station = std::move(*opened);
   waiter_.add(post.station->rendezvous.descriptor());
   waiter_.add(post.station->datagrams.descriptor());
+  waiter_.add_edge(post.rail.news());
 }
 
 void Responder::serve(Instant now) {
@@ -70,9 +76,9 @@ void Responder::serve(Instant now) {
     } else if (ready == post.station->datagrams.descriptor()) {
       const auto received = post.station->datagrams.receive(
           [&](const auto& arrival) { answer_ping(post, arrival, now); });
-      if (received) return;
-      post.problem = received.error();
-      post.station.reset();
+      if (!received) close(post, received.error());
+    } else if (ready == post.rail.news()) {
+      if (const auto whole = post.rail.read_news(); !whole) close(post, whole.error());
     }
   };
   const bool is_time = waiter_.poll([&](int ready) {

@@ -1,5 +1,6 @@
 #include "probe/verbs.hpp"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -34,6 +35,14 @@ Result<std::shared_ptr<ibv_context>> Devices::open(const std::string& name,
   }
   return failure(Cause::denied, "libibverbs does not list it; {}, and a provider for its driver",
                  kCure);
+}
+
+void discard_events(ibv_context& context) {
+  pollfd waiting{context.async_fd, POLLIN};
+  ibv_async_event event{};
+  while (poll(&waiting, 1, 0) > 0 && ibv_get_async_event(&context, &event) == 0) {
+    ibv_ack_async_event(&event);
+  }
 }
 
 Result<Memory> Memory::pin(const Domain& domain, size_t bytes, bool peer_writes) {

@@ -46,6 +46,9 @@ class Devices {
   std::unique_ptr<ibv_device*, Destroy<ibv_free_device_list>> list_;
 };
 
+// The kernel keeps each of a device's events until it is read.
+void discard_events(ibv_context& context);
+
 // Zeroed pages that the adapter can reach.
 class Memory {
  public:

@@ -21,6 +21,11 @@ void Waiter::add(int watched) const {
   epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, watched, &event);
 }
 
+void Waiter::add_edge(int watched) const {
+  epoll_event event{EPOLLIN | EPOLLET, {.fd = watched}};
+  epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, watched, &event);
+}
+
 void Waiter::set_timer(Duration first, Duration period) const {
   const itimerspec times{{period / 1s, (period % 1s).count()}, {first / 1s, (first % 1s).count()}};
   timerfd_settime(timer_.get(), 0, &times, nullptr);

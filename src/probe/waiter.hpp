@@ -16,6 +16,8 @@ class Waiter {
 
   // Until it is closed.
   void add(int watched) const;
+  // The same, but it wakes once for each arrival, so that nobody has to read it.
+  void add_edge(int watched) const;
   // A period of zero rings once, and a first of zero never.
   void set_timer(Duration first, Duration period = {}) const;
 

@@ -219,6 +219,24 @@ def test_the_mesh_finds_a_restarted_peer_and_a_black_hole(lab, switch):
     daemon.scrape_until(lambda p: p.value("fabric_probe_path_mtu_bytes") == 1024, "it is mended")
 
 
+def test_an_address_that_comes_back_has_its_old_gid_index_at_both_ends(lab):
+    """The kernel frees a GID's index only once the last address handle has gone."""
+    respond(lab)
+    # With this interval, no pass looks at the rails in between.
+    daemon = LabDaemon(lab, *MESH, "--interval=3s")
+    daemon.scrape_until(lambda p: state_of(p) == "reachable", "the peer is reached")
+    gids = "cat /sys/class/infiniband/rxe[01]/ports/1/gids/1"
+    before = lab.run(gids)
+    lab.run("ip -4 address flush dev e0; ip -4 address flush dev e1")
+    try:
+        wait_until(lambda: " UD " not in lab.run("rdma resource show qp"), "both to let go", 10)
+    finally:
+        for rail, address in enumerate([NEAR, FAR]):
+            lab.run(f"ip address add {address}/24 dev e{rail}")
+            lab.run(f"ip route add 192.0.2.0/24 dev e{rail} table {1000 + rail}")
+    wait_until(lambda: lab.run(gids, check=False) == before, "the GIDs")
+
+
 def test_under_the_shipped_unit_it_needs_its_drop_in(systemd_lab, service):
     config = f"{{interval: 500ms, collectors: [probe], probe: {{allow: [{NEAR}], peers: [{FAR}]}},"
     config += " devices: {include: [rxe0]}}"

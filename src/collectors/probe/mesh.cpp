@@ -49,6 +49,8 @@ class Spoke {
       station_->rendezvous.receive([&](const auto& call) { hear(call, clock); });
     } else if (ready == station_->datagrams.descriptor()) {
       note(station_->datagrams.receive([&](const auto& arrival) { hear(arrival, clock); }));
+    } else if (ready == station_->rail.news()) {
+      note(station_->rail.read_news());
     }
   }
 
@@ -202,6 +204,7 @@ class Mesh : public Collector {
       } else if (auto opened = Station::open(rail, settings, kDepth)) {
         waiter.add((*opened)->rendezvous.descriptor());
         waiter.add((*opened)->datagrams.descriptor());
+        waiter.add_edge(rail.news());
         spokes_.emplace_back(std::move(*opened), static_cast<uint16_t>(settings.get(kUdpPort)));
       } else {
         complain(rail, opened.error());
