@@ -17,6 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 LAB = Path(__file__).resolve().parent
 REPOSITORY = LAB.parent.parent
 DAEMON_PORT = 19400
+SECOND_PORT = 19402  # for a second daemon
 # The idle functions that `vm` gives every guest, to be the parents of the lab's devices.
 PCI_FUNCTIONS = [f"0000:00:{slot}.0" for slot in (10, 11, 12, 13)]
 # With `pcie`, each endpoint's path from its root port down.
@@ -56,13 +57,15 @@ def artifact(name: str) -> Path:
     return Path(folder.removesuffix("\n"))
 
 
-def wait_until(condition: Callable[[], T | None], what: str, timeout: float = 30) -> T:
+def wait_until(
+    condition: Callable[[], T | None], what: str, timeout: float = 30, every: float = 0.1
+) -> T:
     """The first true value that `condition` returns."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise LabTimeout(f"waited {timeout} s for {what}")
-        time.sleep(0.1)
+        time.sleep(every)
     return value
 
 
@@ -90,6 +93,8 @@ class Lab:
         agent = artifact("agent") / "agent"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.second_port = free_port()
+        self.second_url = f"http://127.0.0.1:{self.second_port}"
         self.processes: list[Process] = []
         self._numbers = itertools.count()
         self._lock = threading.Lock()
@@ -97,6 +102,7 @@ class Lab:
         self._log = tempfile.TemporaryFile()
         self._channel, theirs = socket.socketpair()
         options = f"--seconds {seconds} --memory {memory} --forward {self.port}:{DAEMON_PORT}"
+        options += f" --forward {self.second_port}:{SECOND_PORT}"
         options += f" --channel {theirs.fileno()}" + " --systemd" * systemd + " --pcie" * pcie
         options += f" --reach {reach}" * bool(reach)
         with theirs:

@@ -26,9 +26,9 @@ def status(lab: Lab, *flags: object) -> Any:
 class LabDaemon(Scraped):
     """`fabricscope run` on the forwarded port. It ends with the test."""
 
-    def __init__(self, lab: Lab, *flags: object, prefix: str = "") -> None:
+    def __init__(self, lab: Lab, *flags: object, prefix: str = "", url: str = "") -> None:
         """`prefix` is a command to run it under, such as setpriv."""
-        self.url = lab.url
+        self.url = url or lab.url
         self.process = lab.start(f"exec {prefix} {command('run', *flags)}")
         self.process.wait_for_output("serving")
         self.wait_until_ready()

@@ -19,6 +19,7 @@ from lab import Lab, Process, wait_until
 from lab_daemon import LabDaemon
 from lab_nic import Nic
 from lab_pods import start_pod
+from lab_switch import Switch
 
 # The modules' low warning is at 0.2 mW, and their low alarm at 0.1 mW.
 RECEIVED_MILLIWATTS = [
@@ -42,6 +43,7 @@ _CONFIG = {
 def _equip(lab: Lab, nic: Nic, number: int, vendor: str) -> None:
     nic.set_link(400_000, lanes=4, supported=["400000baseDR4/Full"])
     nic.set_fec(["auto"], "rs")
+    nic.set_pfc([3])
     nic.set_fec_statistics(corrected_bits=0, uncorrectable_blocks=0)
     nic.set_statistics({"rx_packets": 0})
     module = images.qsfp_dd(f"C000{number + 1}").put(129, vendor.ljust(16).encode())
@@ -50,16 +52,6 @@ def _equip(lab: Lab, nic: Nic, number: int, vendor: str) -> None:
     nic.add_soft_roce(number + 2)
     # The delay paces the traffic, which would otherwise keep the emulator busy.
     lab.run(f"tc -n leaf qdisc add dev {nic.peer} root netem delay 15ms")
-
-
-def _start_switch(lab: Lab, nics: list[Nic], name: str) -> None:
-    settings = [f'system hostname "{name}"', "lldp tx-hold 60", "lldp tx-interval 2"]
-    for number, nic in enumerate(nics, 1):
-        settings.append(f"ports {nic.peer} lldp portidsubtype local Ethernet1/{number}")
-    lab.write("/run/scene.conf", "".join(f"configure {line}\n" for line in settings))
-    # Before it reads its settings, lldpd would ask the DNS for any other host name.
-    script = "hostname localhost; exec lldpd -d -k -I rail* -u /run/scene.socket -O /run/scene.conf"
-    lab.start(f"exec ip netns exec leaf unshare --uts sh -fc '{script}'")
 
 
 def _start_job(lab: Lab, name: str, first: int) -> Process:
@@ -82,7 +74,7 @@ def scene(lab: Lab, jobs: list[str], switch: str, vendor: str) -> Iterator[list[
         cleanup.callback(lab.stop_processes, keep=len(lab.processes))
         lab.run("mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup")
         lab.write("/run/scene.yaml", json.dumps(_CONFIG))
-        _start_switch(lab, nics, switch)
+        Switch(lab, switch, nics)
         daemon = LabDaemon(lab, "--config", "/run/scene.yaml")
         up = "fabric_collector_up"
         wait_until(lambda: daemon.scrape().value(up, collector="flows"), "the probes", 180)

@@ -1,0 +1,66 @@
+"""What the lab's switch says of itself: lldpd on the far ends of some rails."""
+
+from lab import Lab, wait_until
+from lab_nic import Nic
+
+_SOCKET = "/run/switch.socket"
+_IEEE_8021, _IEEE_8023 = "00,80,c2", "00,12,0f"
+
+
+def _tlv(organisation: str, subtype: int, body: bytes) -> str:
+    return f"custom-tlv replace oui {organisation} subtype {subtype} oui-info {body.hex(',')}"
+
+
+def _settings(
+    nic: Nic, name: str = "", vlan: int = 0, frame_bytes: int = 0, lossless_priority: int = -1
+) -> list[str]:
+    said = {
+        f"portidsubtype local {name}": name,
+        _tlv(_IEEE_8021, 1, vlan.to_bytes(2, "big")): vlan,
+        _tlv(_IEEE_8023, 4, frame_bytes.to_bytes(2, "big")): frame_bytes,
+        _tlv(_IEEE_8021, 11, bytes([8, 1 << max(lossless_priority, 0)])): lossless_priority >= 0,
+    }
+    return [f"configure ports {nic.peer} lldp {what}" for what, wanted in said.items() if wanted]
+
+
+class Switch:
+    """Its ports are Ethernet1/1 and on, with VLAN 1, frames of 1,518 bytes and PFC on priority 3.
+
+    lldpd ends with the lab's other background processes.
+    """
+
+    def __init__(self, lab: Lab, name: str, nics: list[Nic]) -> None:
+        self._lab = lab
+        self._nics = nics
+        general = f'system hostname "{name}"', "lldp tx-hold 120", "lldp tx-interval 1"
+        lines = [f"configure {line}" for line in general]
+        for nic in nics:
+            lines += self._usual(nic)
+        lab.write("/run/switch.conf", "".join(f"{line}\n" for line in lines))
+        # Before it reads its settings, lldpd would ask the DNS for any other host name.
+        script = f"hostname localhost; exec lldpd -d -k -I rail* -u {_SOCKET} -O /run/switch.conf"
+        lab.start(f"exec ip netns exec leaf unshare --uts sh -fc '{script}'")
+        wait_until(lambda: lab.attempt(f"test -S {_SOCKET}").status == 0, "lldpd's socket", 120)
+
+    def port_of(self, nic: Nic) -> str:
+        return f"Ethernet1/{self._nics.index(nic) + 1}"
+
+    def advertise(
+        self,
+        nic: Nic,
+        name: str = "",
+        vlan: int = 0,
+        frame_bytes: int = 0,
+        lossless_priority: int = -1,
+    ) -> None:
+        """Change some of what the port at the far end of `nic` says."""
+        self._tell(_settings(nic, name, vlan, frame_bytes, lossless_priority))
+
+    def restore(self, nic: Nic) -> None:
+        self._tell(self._usual(nic))
+
+    def _usual(self, nic: Nic) -> list[str]:
+        return _settings(nic, self.port_of(nic), 1, 1518, 3)
+
+    def _tell(self, lines: list[str]) -> None:
+        self._lab.run(f"lldpcli -u {_SOCKET}", stdin="\n".join([*lines, "update\n"]))
