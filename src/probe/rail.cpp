@@ -121,6 +121,19 @@ bool Rail::is_same(const Rail& other) const {
   return essence(*this) == essence(other) && problem.has_value() == other.problem.has_value();
 }
 
+int Rail::news() const {
+  return context->async_fd;
+}
+
+Result<void> Rail::read_news() const {
+  verbs::discard_events(*context);
+  ibv_gid now{};
+  const bool is_there = ibv_query_gid(context.get(), port_number, gid_index, &now) == 0 &&
+                        std::ranges::equal(now.raw, gid);
+  if (is_there) return {};
+  return failure(Cause::unsupported, "it has lost the address {}", address().text());
+}
+
 std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
                          std::span<const Rail> known) {
   const bool all_virtual = std::ranges::all_of(inventory.devices, &Device::is_virtual);
@@ -132,6 +145,7 @@ std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
     const auto before = std::ranges::find(known, device.name, &Rail::device);
     const auto context =
         listed.open(device.name, before == known.end() ? nullptr : before->context);
+    if (context) verbs::discard_events(**context);
     for (const Port& port : ports_of(device).value_or({})) {
       Rail& rail = rails.emplace_back(rail_at(device, port, assigned));
       rail.context = context.value_or(nullptr);
@@ -142,6 +156,10 @@ std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
   return rails;
 }
 
+bool is_own(const Peer& peer, std::span<const Rail> rails) {
+  return std::ranges::count(rails, peer.address, &Rail::address) > 0;
+}
+
 std::vector<const Rail*> rails_toward(const Peer& peer, std::span<const Rail> rails) {
   std::vector<const Rail*> chosen;
   const Rail* most_alike = nullptr;
@@ -149,7 +167,7 @@ std::vector<const Rail*> rails_toward(const Peer& peer, std::span<const Rail> ra
     if (rail.address().version != peer.address.version) continue;
     if (!peer.device.empty()) {
       if (rail.device == peer.device) chosen.push_back(&rail);
-    } else if (rail.subnet.contains(peer.address) && rail.address() != peer.address) {
+    } else if (rail.subnet.contains(peer.address)) {
       chosen.push_back(&rail);
     } else if (most_alike == nullptr || common_bits(rail.address(), peer.address) >
                                             common_bits(most_alike->address(), peer.address)) {

@@ -20,6 +20,13 @@ struct Rail {
   // Whether queue pairs that were made for `other` still fit.
   bool is_same(const Rail& other) const;
 
+  // Readable when the kernel has news of the device.
+  int news() const;
+  // Takes the news, and fails if the rail's GID has gone. Whoever has address handles must then
+  // let go of them at once: they keep the GID's index taken, so that the address would come back
+  // under another index than jobs expect.
+  Result<void> read_news() const;
+
   std::string device;
   std::string port;
   std::string netdev;
@@ -44,7 +51,10 @@ struct Rail {
 std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
                          std::span<const Rail> known = {});
 
-// The rails of the device that the peer names; else the others on its subnet; else the one whose
+// Such a one cannot be greeted: Linux drops UDP that comes off the wire with an address of its own.
+bool is_own(const Peer& peer, std::span<const Rail> rails);
+
+// The rails of the device that the peer names; else those on its subnet; else the one whose
 // address is most like its own, since routed fabrics number a rail's ports from one block.
 std::vector<const Rail*> rails_toward(const Peer& peer, std::span<const Rail> rails);
 

@@ -71,6 +71,9 @@ def test_with_no_peer_the_rails_try_each_other_and_a_single_rail_itself(lab):
     [pair] = probe(lab, "--include-devices=rxe1", *QUICK)["pairs"]
     assert (pair["peer"], pair["small"]["lost"], pair["path_mtu_bytes"]) == (FAR, 0, 1024)
     assert 0 < pair["small"]["p50_seconds"] <= pair["small"]["p99_seconds"]
+    assert pair["loopback"] and "cable was not tested" not in text
+    alone = lab.run(command("probe", FAR, "--include-devices=rxe1", "--paths=1", "--count=2"))
+    assert "The cable was not tested at rxe1/1" in alone
 
 
 def test_the_wire_shows_the_source_ports_that_are_named_and_no_answer_outgrows_its_question(
@@ -79,7 +82,8 @@ def test_the_wire_shows_the_source_ports_that_are_named_and_no_answer_outgrows_i
     responder = respond(lab)
     capture = lab.start("exec ip netns exec leaf dumpcap -q -P -i swp0 -f udp -w /tmp/probe.pcap")
     capture.wait_for_output("File:")
-    pair, _ = probe_far(lab, *QUICK)
+    # The node's own address is skipped, so that one list serves a fleet.
+    [pair] = probe(lab, NEAR, FAR, "--include-devices=rxe0", *QUICK)["pairs"]
     answered = tally(responder)["answered"]
     fields = ["ip.src", "udp.srcport", "udp.dstport", "frame.len"]
 
@@ -213,6 +217,24 @@ def test_the_mesh_finds_a_restarted_peer_and_a_black_hole(lab, switch):
     assert f"852 bytes to {FAR}" in verdict["findings"][0]["evidence"]
     lab.run("ip -n leaf link set swp1 mtu 1500")
     daemon.scrape_until(lambda p: p.value("fabric_probe_path_mtu_bytes") == 1024, "it is mended")
+
+
+def test_an_address_that_comes_back_has_its_old_gid_index_at_both_ends(lab):
+    """The kernel frees a GID's index only once the last address handle has gone."""
+    respond(lab)
+    # With this interval, no pass looks at the rails in between.
+    daemon = LabDaemon(lab, *MESH, "--interval=3s")
+    daemon.scrape_until(lambda p: state_of(p) == "reachable", "the peer is reached")
+    gids = "cat /sys/class/infiniband/rxe[01]/ports/1/gids/1"
+    before = lab.run(gids)
+    lab.run("ip -4 address flush dev e0; ip -4 address flush dev e1")
+    try:
+        wait_until(lambda: " UD " not in lab.run("rdma resource show qp"), "both to let go", 10)
+    finally:
+        for rail, address in enumerate([NEAR, FAR]):
+            lab.run(f"ip address add {address}/24 dev e{rail}")
+            lab.run(f"ip route add 192.0.2.0/24 dev e{rail} table {1000 + rail}")
+    wait_until(lambda: lab.run(gids, check=False) == before, "the GIDs")
 
 
 def test_under_the_shipped_unit_it_needs_its_drop_in(systemd_lab, service):
