@@ -95,6 +95,8 @@ groups:
             (
                 fabric_check_finding{scope="node", severity=~"warning|critical", check!~"gpu_.*"}
               or
+                fabric_check_finding{check=~"gpu_.*"} unless on (node) gpu:fabric_fault:info
+              or
                 fabric_check_finding{check=~"gateway|icrc_errors|probe_.*"}
             )
             unless on (node, device, port) link:fabric_fault:info)
@@ -165,7 +167,7 @@ groups:
         annotations:
           summary: >-
             {{ $labels.owner }} is hurt by {{ $value }} GPU(s)
-            {{- range printf "topk(3, gpu:fabric_fault:info and on (node, UUID) gpu:fabric_job_hurt:info{owner=%q})" $labels.owner | query | sortByLabel "node" -}}
+            {{- range printf `topk(3, gpu:fabric_fault:info{cause=~"lost|xid|ecc|throttled"} and on (node, UUID) gpu:fabric_job_hurt:info{owner=%q})` $labels.owner | query | sortByLabel "node" -}}
             ; {{ .Labels.node }} GPU {{ .Labels.gpu }}: {{ .Labels.cause }}{{ end }}
           command: >-
             fabricscope why --prometheus {{ $externalURL }}

@@ -150,3 +150,13 @@ prometheusRule:
   enabled: false
   # As for podMonitor.
   labels: {}
+
+# The dashboards of config/grafana, as ConfigMaps for the sidecar of Grafana's chart.
+dashboards:
+  enabled: false
+  # Where the sidecar looks, if not in this release's namespace.
+  namespace: ""
+  # What it selects by.
+  labels: {grafana_dashboard: "1"}
+  # As for its folderAnnotation: {grafana_folder: Fabric}.
+  annotations: {}

@@ -1,5 +1,6 @@
 """What the chart renders, without a server."""
 
+import json
 import os
 import re
 import shutil
@@ -19,6 +20,7 @@ ALL_PARTS = {
     "sflow": SFLOW,
     "podMonitor": {"enabled": True},
     "prometheusRule": {"enabled": True},
+    "dashboards": {"enabled": True},
 }
 LOGS = {"/var/log/pods", "/var/log/containers"}
 
@@ -202,6 +204,18 @@ def test_the_prometheus_rule_has_the_shipped_rules():
     assert made["metadata"]["labels"]["a"] == "b"
     groups = [group for rules in shipped for group in yaml.safe_load(rules.read_text())["groups"]]
     assert made["spec"]["groups"] == groups, "run this test with UPDATE_GOLDEN=1"
+
+
+def test_the_dashboards_go_where_grafanas_sidecar_looks():
+    where = {"namespace": "grafana", "annotations": {"grafana_folder": "Fabric"}}
+    objects = render(dashboards={"enabled": True} | where)
+    shipped = sorted((REPOSITORY / "config/grafana").glob("*.json"))
+    assert len(shipped) == 4
+    for path in shipped:
+        made = objects[f"ConfigMap/fabricscope-dashboard-{path.stem}"]
+        assert where.items() <= made["metadata"].items()
+        assert made["metadata"]["labels"]["grafana_dashboard"] == "1"
+        assert json.loads(made["data"][f"fabricscope-{path.name}"]) == json.loads(path.read_text())
 
 
 def test_every_pod_is_placed_marked_and_given_volumes_by_the_same_values():

@@ -14,11 +14,11 @@ from page import Sample
 
 
 class Prometheus:
-    def __init__(self, folder: Path, ports: list[int], hold: str = "") -> None:
-        """It scrapes these ports of the loopback, as the node `localhost`. A `hold`, such as 10s,
-        takes the place of every alert's `for`."""
+    def __init__(self, folder: Path, ports: list[int], hold: str = "", seconds: int = 2) -> None:
+        """It scrapes these ports of the loopback, as the node `localhost`, and evaluates the rules
+        every so many `seconds`. A `hold`, such as 10s, takes the place of every alert's `for`."""
         shipped = (REPOSITORY / "config/prometheus/prometheus.yml").read_text()
-        (folder / "prometheus.yml").write_text(shipped.replace(": 15s", ": 2s"))
+        (folder / "prometheus.yml").write_text(shipped.replace(": 15s", f": {seconds}s"))
         self._targets = folder / "fabricscope-nodes.yml"
         self._targets.write_text(json.dumps([{"targets": [f"localhost:{port}" for port in ports]}]))
         for rules in (REPOSITORY / "config/prometheus").glob("*.rules.yml"):
@@ -34,6 +34,7 @@ class Prometheus:
                 cwd=folder,
                 stderr=log,
             )
+        self.pid = self._process.pid
         wait_until(lambda: "ready to receive" in Path(log.name).read_text(), "Prometheus")
 
     def __enter__(self) -> Self:

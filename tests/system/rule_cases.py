@@ -1,8 +1,11 @@
-"""Small made-up fleets, written out as cases for `promtool test rules` on the shipped rules."""
+"""Made-up fleets for the shipped rules: as cases of `promtool test rules`, or to be scraped."""
 
 import json
 import subprocess
+import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +37,7 @@ SCRAPES: dict[str, Callable[[str], Labels]] = {
 
 LLAMA = {"namespace": "ml", "workload": "Job/llama", "pod": "llama-0", "container": "main"}
 SLURM = {"slurm_job": "4711", "user": "1000"}
+DR4 = {"part_number": "DR4"}
 
 
 def selector(name: str, labels: Mapping[str, str]) -> str:
@@ -97,8 +101,8 @@ class Port(Series):
         return self
 
     def holds(self, serial: str, margin: float = 8, start: float = 0, **labels: str) -> Self:
-        self.link.gauge("fabric_optics_info", 1, start, serial=serial, part_number="DR4", **labels)
-        self.link.gauge("fabric_optics_receive_margin_decibels", margin, **labels)
+        self.link.gauge("fabric_optics_info", 1, start, 1e9, serial=serial, **DR4 | labels)
+        self.link.gauge("fabric_optics_receive_margin_decibels", margin, 0, 1e9, **labels)
         return self
 
     def has_ber(self, ratio: float) -> Self:
@@ -203,3 +207,36 @@ class Fleet:
         )
         text = " ".join(gone if value is None else f"{value:f}" for value in values)
         return {"series": selector(name, labels), "values": text}
+
+
+class Exporter:
+    """It serves a fleet's series on a free port of the loopback, as the minutes go by."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        started = time.monotonic()
+        series = [
+            (selector(name, dict(labels)), at)
+            for (name, labels), at in fleet.series.items()
+            if name != "up"
+        ]
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                minute = (time.monotonic() - started) / 60
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write("".join(f"{name} {at(minute)}\n" for name, at in series).encode())
+
+            def log_message(self, format: str, *args: Any) -> None:
+                pass
+
+        self._server = HTTPServer(("127.0.0.1", 0), Handler)
+        self.port = self._server.server_port
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()

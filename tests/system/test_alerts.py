@@ -70,6 +70,14 @@ def each_kind_of_bad_link_pages(fleet):
     hurts(fleet, bond, "errors", far("right", "1"), " to right 1, module R")
 
 
+@case(375, 25, "FabricJobOnBadLink")
+def a_counter_that_has_just_filled_up_still_names_its_link(fleet):
+    for node, full_from in ("long", 0), ("just", 330):
+        port = fleet.port(node, netdev="").runs(LLAMA).loses(0.5, start=330)
+        port.gauge("fabric_rdma_counter_saturated", start=full_from, counter="port_rcv_errors")
+    hurts(fleet, port, "errors")
+
+
 @case(8)
 def a_link_that_goes_down_pages_without_the_daemons_checks(fleet):
     hurts(fleet, fleet.port("a").runs(LLAMA).goes_down(5.5), "down")
@@ -173,20 +181,30 @@ def a_gpu_that_fails_under_a_job_pages(fleet):
     fleet.fires("FabricJobOnBadGPU", JOB, summary, WHY_JOB)
 
 
+@case(3)
+def a_fatal_error_of_an_nvswitch_pages(fleet):
+    fleet.gpu("a", 0).gauge("fabric_gpu_up").gauge("fabric_gpu_owner_info", **LLAMA)
+    fleet.gpu("b", 0).gauge("fabric_gpu_up").gauge("fabric_gpu_owner_info", **SLURM)
+    for node, severity in ("a", "fatal"), ("b", "nonfatal"):
+        fleet.node(node).gauge("fabric_gpu_sxid_last_timestamp_seconds", 10, severity=severity)
+    fleet.fires("FabricJobOnBadGPU", ML, "ml/Job/llama is hurt by 1 GPU(s); a GPU 0: xid", WHY_ML)
+
+
 @case(16, 2, "FabricJobOnBadGPU FabricWeakGPU")
 def a_gpu_that_is_idle_or_unlike_its_peers_is_a_ticket(fleet):
-    gpus = [fleet.gpu("a", n).gauge("fabric_gpu_nvlinks", 18, state="active") for n in range(6)]
+    gpus = [fleet.gpu("a", n) for n in range(7)]
     for gpu in gpus:
         gpu.gauge("fabric_gpu_temperature_celsius", 65, sensor="gpu")
     for gpu in gpus[1:]:
         gpu.gauge("fabric_gpu_owner_info", **LLAMA)
     gpus[0].gauge("fabric_gpu_up", 0)
-    gpus[1].gauge("fabric_gpu_nvlinks", 17, state="active").gauge("fabric_gpu_remap_pending")
+    gpus[1].gauge("fabric_gpu_nvlink_down", link="4").gauge("fabric_gpu_remap_pending")
     gpus[2].gauge("fabric_gpu_temperature_celsius", 85, sensor="gpu")
     gpus[3].gauge("fabric_gpu_throttled", reason="power_cap")
     gpus[4].counter("fabric_gpu_ecc_errors_total", 1, kind="corrected")
     gpus[5].gauge("fabric_gpu_xid_last_timestamp_seconds", 900, action="restart_application")
-    for n, causes in enumerate(["lost", "nvlink remap", "hot"]):
+    gpus[6].gauge("fabric_gpu_xid_last_timestamp_seconds", -400, action="reset_gpu")
+    for n, causes in {0: "lost", 1: "nvlink remap", 2: "hot", 6: "service"}.items():
         fleet.fires("FabricWeakGPU", gpus[n].labels, f"GPU {n} of a: {causes}", "--node a")
 
 

@@ -25,9 +25,16 @@ groups:
       - record: link:fabric_symptom:info
         labels: {cause: slow}
         expr: group by (node, device, port, netdev) (fabric_check_finding{check=~"link_speed|link_width|odd_speed"})
+      # The worst InfiniBand link fills its 16-bit counters within a minute, and then looks clean.
       - record: link:fabric_symptom:info
         labels: {cause: errors}
-        expr: group by (node, device, port, netdev) (link:fabric_errors:rate1m > 2.5 / 60)
+        expr: |
+          group by (node, device, port, netdev) (
+              link:fabric_errors:rate1m > 2.5 / 60
+            or
+              fabric_rdma_counter_saturated{counter="port_rcv_errors"} == 1
+                and on (node, device, port) port:fabric_loss:ratio1m
+                unless on (node, device, port) fabric_rdma_counter_saturated{counter="port_rcv_errors"} offset 6h == 1)
 
       # These come before the harm.
       - record: link:fabric_symptom:info
@@ -99,7 +106,7 @@ groups:
           group by (node, device, owner, namespace, workload, slurm_job) (
               last_over_time(device:fabric_job:info[3m]) and on (node, device) link:fabric_fault:info{cause="down"}
             or
-              device:fabric_job_trouble:ratio{trouble="loss"} > 1e-6
+              device:fabric_job_trouble:ratio{trouble="loss"} > 1e-7
                 and on (node, device) link:fabric_fault:info{cause="errors"}
             or
               device:fabric_job:info
@@ -139,10 +146,12 @@ groups:
         labels: {cause: xid}
         expr: |
           group by (node, gpu, UUID) (
-            fabric_gpu_xid_last_timestamp_seconds{action=~"reset_gpu|restart_machine"} > time() - 600)
+              fabric_gpu_xid_last_timestamp_seconds{action=~"reset_gpu|restart_machine"} > time() - 300
+            or
+              fabric_gpu_up and on (node) fabric_gpu_sxid_last_timestamp_seconds{severity="fatal"} > time() - 300)
       - record: gpu:fabric_fault:info
         labels: {cause: ecc}
-        expr: group by (node, gpu, UUID) (increase(fabric_gpu_ecc_errors_total{kind="uncorrected"}[10m]) > 0)
+        expr: group by (node, gpu, UUID) (increase(fabric_gpu_ecc_errors_total{kind="uncorrected"}[5m]) > 0)
       # A power cap is how a busy GPU runs, and no fault.
       - record: gpu:fabric_fault:info
         labels: {cause: throttled}
@@ -150,18 +159,23 @@ groups:
           group by (node, gpu, UUID) (
             fabric_gpu_throttled{reason=~"hardware_slowdown|hardware_thermal|software_thermal|power_brake"})
 
+      # These outlast the harm, or come before it.
+      - record: gpu:fabric_fault:info
+        labels: {cause: service}
+        expr: |
+          group by (node, gpu, UUID) (
+              fabric_gpu_xid_last_timestamp_seconds{action=~"reset_gpu|restart_machine|inspect"} > time() - 3600
+            or
+              fabric_gpu_recovery_info{action=~"reset_gpu|restart_machine"})
       - record: gpu:fabric_fault:info
         labels: {cause: remap}
         expr: group by (node, gpu, UUID) (fabric_gpu_remap_pending == 1 or fabric_gpu_remap_failed == 1)
-      # A GPU's peers are the others of its node, which share its model, its air and mostly its load.
       - record: gpu:fabric_fault:info
         labels: {cause: nvlink}
         expr: |
           group by (node, gpu, UUID) (
-              fabric_gpu_nvlinks{state="active"} < on (node) group_left ()
-                quantile by (node) (0.5, fabric_gpu_nvlinks{state="active"})
-            or
-              increase(fabric_gpu_nvlink_errors_total{kind="recovery"}[10m]) > 0)
+            fabric_gpu_nvlink_down or increase(fabric_gpu_nvlink_errors_total{kind="recovery"}[10m]) > 0)
+      # A GPU's peers are the others of its node, which share its model, its air and mostly its load.
       - record: gpu:fabric_fault:info
         labels: {cause: hot}
         expr: |

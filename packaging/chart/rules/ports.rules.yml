@@ -2,7 +2,8 @@
 #
 # A link is (node, device, port, netdev), so a bond has several. Every rule aggregates down to the
 # labels that it names, which drops those of the scrape, and the single side of every join comes out
-# of an aggregation or topk(1), so that no duplicate can fail it. The groups run side by side.
+# of an aggregation or topk(1), so that no duplicate can fail it. Groups run side by
+# side, so there are many, each small enough for the largest fleets.
 groups:
   - name: fabricscope-links
     rules:
@@ -89,7 +90,7 @@ groups:
             "owner", "/", "namespace", "workload"), "owner", "$1", "owner", "(.+)/")
 
   # max() and not sum(): a daemon that is replaced, or scraped twice, has two series for one counter.
-  - name: fabricscope-traffic
+  - name: fabricscope-packets
     rules:
       # Both directions. Packets, because every driver counts them, and not all count bytes.
       - record: port:fabric_packets:rate1m
@@ -97,6 +98,8 @@ groups:
           max by (node, device, port) (
             rate(fabric_rdma_transmit_packets_total[1m]) + rate(fabric_rdma_receive_packets_total[1m]))
 
+  - name: fabricscope-transmit
+    rules:
       # The link's own counters have all its functions' traffic. InfiniBand has only the port's.
       - record: link:fabric_utilization:ratio1m
         labels: {direction: transmit}
@@ -105,6 +108,11 @@ groups:
               rate(fabric_link_transmit_bytes_total{device!=""}[1m]) / (fabric_link_speed_bytes_per_second > 0)
             or on (node, device, port)
               rate(fabric_rdma_transmit_bytes_total[1m]) / (fabric_rdma_port_speed_bytes_per_second > 0))
+      - record: fleet:fabric_utilization:avg
+        expr: avg(link:fabric_utilization:ratio1m{direction="transmit"})
+
+  - name: fabricscope-receive
+    rules:
       - record: link:fabric_utilization:ratio1m
         labels: {direction: receive}
         expr: |
@@ -183,7 +191,7 @@ groups:
           / clamp_min(port:fabric_packets:rate1m, 1)
 
   # A link's peers have a module of the same part number, or like it have none. Dark links are left out.
-  - name: fabricscope-peers
+  - name: fabricscope-ber
     rules:
       # The bit error ratio before FEC: the adapter's count, else its firmware's, else the module's.
       - record: link:fabric_ber:ratio5m
@@ -198,13 +206,16 @@ groups:
           * on (node, device, port, netdev) group_left (module_part)
             topk by (node, device, port, netdev) (1, link:fabric_link:info)
           unless on (node, device, port) fabric_rdma_port_state < 4
+      - record: module_part:fabric_ber:median
+        expr: quantile by (module_part) (0.5, link:fabric_ber:ratio5m)
+
+  - name: fabricscope-light
+    rules:
       - record: link:fabric_receive_margin:decibels
         expr: |
           min by (node, device, port, netdev) (fabric_optics_receive_margin_decibels)
           * on (node, device, port, netdev) group_left (module_part)
             topk by (node, device, port, netdev) (1, link:fabric_link:info)
           unless on (node, device, port) fabric_rdma_port_state < 4
-      - record: module_part:fabric_ber:median
-        expr: quantile by (module_part) (0.5, link:fabric_ber:ratio5m)
       - record: module_part:fabric_receive_margin:median
         expr: quantile by (module_part) (0.5, link:fabric_receive_margin:decibels)
