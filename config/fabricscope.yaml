@@ -121,6 +121,21 @@ devlink:
   # The most traps exported for one instance; 0 means none.
   #max_traps: 8
 
+gpu:
+  # nvidia-smi, by its absolute path. With another `sysfs` it is run only if this is set.
+  #program: /usr/bin/nvidia-smi
+  # Its root, in place of programs.root, where the driver lives in a container: /run/nvidia/driver.
+  #root: ""
+  # Time between readings. Each takes up to four runs.
+  #interval: 30s
+  # The same while no GPU is in use or in persistence mode, so that each reading wakes them.
+  #asleep_interval: 10m
+  # A reading that takes longer is killed, and is a finding.
+  #timeout: 20s
+  # Where Xids are read, which needs systemd/gpu.conf; "" for nowhere. With another `sysfs` it is
+  # read only if this is set.
+  #kernel_log: /dev/kmsg
+
 programs:
   # In a container: the folder where the host's files are mounted. Helper programs run with it as
   # their root, so their paths stay the host's. It needs CAP_SYS_CHROOT.
@@ -311,6 +326,10 @@ checks:
   #discards_per_second: 100
   # How many times the bit errors of its siblings a port or a lane may have.
   #odd_error_factor: 100
+  # A GPU's replays and CRC errors, over all its NVLinks.
+  #nvlink_errors_per_second: 1
+  # How long an Xid that calls for a reset or a look, or a fatal SXid, stays a finding.
+  #xid_hold: 1h
 
 kubernetes:
   # The API server, as https://HOST:PORT. Empty means the one that a Pod's environment names.

@@ -32,6 +32,7 @@ data:
     collectors:
     - checks
     - devlink
+    - gpu
     - link
     - neighbors
     - optics
@@ -106,7 +107,7 @@ spec:
         app.kubernetes.io/instance: fabricscope
         app.kubernetes.io/name: fabricscope
       annotations:
-        fabricscope.io/config-digest: 5e21af30a1d97df7
+        fabricscope.io/config-digest: a5660915d4fd4a12
         kubectl.kubernetes.io/default-container: fabricscope
     spec:
       automountServiceAccountToken: false
@@ -263,7 +264,7 @@ spec:
         (object.metadata.?labels.orValue({}).map(key, key) +
          oldObject.metadata.?labels.orValue({}).map(key, key)).filter(key,
           object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] &&
-          !(key in ["fabricscope.io/core","fabricscope.io/leaf","fabricscope.io/spine","fabricscope.io/storage-leaf"]))
+          !(key in ["fabricscope.io/core","fabricscope.io/leaf","fabricscope.io/nvlink-domain","fabricscope.io/spine","fabricscope.io/storage-leaf"]))
     # The other fields of the status that were added, changed or removed.
     - name: status
       expression: >-

@@ -23,6 +23,7 @@ collectors:
   devlink: true
   owners: true
   neighbors: true
+  gpu: true
   checks: true
   flows: false
   mlxlink: false
@@ -41,11 +42,15 @@ config:
 # finding saves. It is made if it is not there. With "", nothing is kept.
 stateDir: /var/lib/fabricscope
 
-# The image holds only fabricscope, so mlxlink and lldpcli are the host's own.
+# The image holds only fabricscope, so nvidia-smi, mlxlink and lldpcli are the host's own.
 hostPrograms:
   enabled: false
   # What they see of the host, read-only. Add /etc/mft for NVIDIA's MFT.
   paths: [/usr, /bin, /sbin, /lib, /lib64, /etc/ld.so.cache, /dev/null]
+
+# Without this, `gpu` sees only which GPUs there are, whether they are on the bus, and their
+# adapters. nvidia-smi and the kernel's log need hostPrograms.enabled and securityContext.privileged.
+gpuAccess: false
 
 # The daemon's. It has no CPU limit, since a throttled pass would look like a stuck adapter.
 resources:

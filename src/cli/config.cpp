@@ -12,10 +12,10 @@
 #include "diagnose/checks/expectations.hpp"
 #include "diagnose/checks/watch.hpp"
 #include "diagnose/peaks.hpp"
-#include "diagnose/state_dir.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/cabling/lines.hpp"
 #include "inventory/inventory.hpp"
+#include "inventory/state_dir.hpp"
 #include "serve/options.hpp"
 #include "sys/directory.hpp"
 
@@ -179,7 +179,7 @@ class Loader {
 std::vector<const Option*> all_options() {
   std::vector<const Option*> options{&kInterval,      &kNodeName,        &kCollectors,
                                      &kSysfs,         &kIncludeDevices,  &kExcludeDevices,
-                                     &kFollowDevices, &kNamedNamespaces, &diagnose::kStateDir};
+                                     &kFollowDevices, &kNamedNamespaces, &kStateDir};
   const auto add = [&](std::span<const Option* const> more) {
     for (const Option* option : more) {
       if (std::ranges::count(options, option) == 0) options.push_back(option);

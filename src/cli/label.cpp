@@ -87,6 +87,7 @@ Command label_command() {
        "The longest time between reads of the Node, and between tries (default 5m)"},
   };
   for (const Tree& tree : kTrees) {
+    if (tree.rails_flag.empty()) continue;
     own.push_back({std::string(tree.rails_flag), &options.rails[tree.network], "N",
                    fmt::format("Without a map, the {} ports that must hear a switch (default: all)",
                                tree.network)});

@@ -51,7 +51,7 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
     auto series = diagnose::evidence_of(collection.registry().history(), *after, 0s).observations;
     std::erase_if(series, [](const diagnose::Observation& seen) { return !seen.current; });
     const diagnose::Status now{diagnose::port_statuses(series), diagnose::link_statuses(series),
-                               diagnose::neighbor_statuses(series)};
+                               diagnose::neighbor_statuses(series), diagnose::gpu_statuses(series)};
     std::string text = flags.json ? status_json(now, *after, flags.watch)
                                   : status_tables(now, *after, wants_colour());
     if (flags.watch && !flags.json) text.insert(0, redraws ? "\x1B[H\x1B[2J" : "\n");

@@ -64,6 +64,26 @@ Json describe(const diagnose::NeighborStatus& neighbor) {
   };
 }
 
+Json describe(const diagnose::GpuStatus& gpu) {
+  return {
+      {"gpu", gpu.index},
+      {"uuid", or_null(gpu.uuid)},
+      {"pci_bus_id", gpu.pci_bus_id},
+      {"model", or_null(gpu.model)},
+      {"state", gpu.is_up ? "up" : "lost"},
+      {"temperature_celsius", or_null(gpu.temperature_celsius)},
+      {"power_watts", or_null(gpu.power_watts)},
+      {"sm_clock_hertz", or_null(gpu.sm_clock_hertz)},
+      {"utilization_ratio", or_null(gpu.utilization_ratio)},
+      {"active_nvlinks", or_null(gpu.active_nvlinks)},
+      {"nvlinks_down", gpu.nvlinks_down},
+      {"throttled", gpu.throttled},
+      {"xids", gpu.xids},
+      {"adapters", gpu.adapters},
+      {"owners", gpu.owners},
+  };
+}
+
 Json describe(const SourceState& source) {
   Json problems = Json::array();
   const auto add = [&](const Error& problem) {
@@ -91,6 +111,7 @@ std::string status_json(const diagnose::Status& status, const Snapshot& snapshot
                     {"ports", describe_all(status.ports)},
                     {"links", describe_all(status.links)},
                     {"neighbors", describe_all(status.neighbors)},
+                    {"gpus", describe_all(status.gpus)},
                     {"collectors", describe_all(snapshot.sources)}};
   return report.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -111,6 +111,33 @@ std::string neighbor_table(const std::vector<NeighborStatus>& neighbors, bool co
          (is_waiting ? "A switch sends LLDP about every 30 s; --watch waits for that.\n" : "");
 }
 
+std::string gpu_table(const std::vector<diagnose::GpuStatus>& gpus, bool colour) {
+  const auto list = [](const std::vector<std::string>& all) {
+    return fmt::to_string(fmt::join(all, ","));
+  };
+  const auto with_unit = [](std::optional<double> value, double scale, std::string_view unit) {
+    return value ? fmt::format("{:.0f}{}", *value * scale, unit) : "";
+  };
+  Table table({"GPU", "MODEL", "STATE", ">TEMP", ">POWER", ">CLOCK", ">BUSY", "HELD BY", ">NVLINKS",
+               "DOWN", "XIDS", "ADAPTER", "OWNER"});
+  for (const diagnose::GpuStatus& gpu : gpus) {
+    table.add({gpu.index,
+               gpu.model,
+               gpu.is_up ? Cell("up", Tone::good) : Cell("lost", Tone::bad),
+               with_unit(gpu.temperature_celsius, 1, " C"),
+               with_unit(gpu.power_watts, 1, " W"),
+               with_unit(gpu.sm_clock_hertz, 1e-6, " MHz"),
+               with_unit(gpu.utilization_ratio, 100, "%"),
+               list(gpu.throttled),
+               whole(gpu.active_nvlinks),
+               {list(gpu.nvlinks_down), Tone::bad},
+               {list(gpu.xids), Tone::warning},
+               list(gpu.adapters),
+               list(gpu.owners)});
+  }
+  return table.render(colour);
+}
+
 std::string saturation_table(const std::vector<PortStatus>& ports, bool colour) {
   Table table({"PORT", "STUCK AT THEIR MAXIMUM, SO BLIND TO NEW ERRORS"});
   for (const PortStatus& port : ports) {
@@ -166,8 +193,8 @@ std::string status_tables(const diagnose::Status& status, const Snapshot& snapsh
                          : port_table(status.ports, colour);
   for (const std::string& part :
        {link_table(status.links, colour), neighbor_table(status.neighbors, colour),
-        saturation_table(status.ports, colour), collector_table(snapshot, colour),
-        reasons(snapshot)}) {
+        gpu_table(status.gpus, colour), saturation_table(status.ports, colour),
+        collector_table(snapshot, colour), reasons(snapshot)}) {
     if (!part.empty()) text += "\n" + part;
   }
   return text;

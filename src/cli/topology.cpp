@@ -54,11 +54,12 @@ Result<void> update(const MapFlags& flags, const std::function<Result<Map>(const
   return sys::write_to_stdout(flags.json ? to_json(map) : topology_text(map, wants_colour()));
 }
 
-Result<void> update(const MapFlags& flags, cabling::Cabling cabling, std::string_view source) {
+Result<void> update(const MapFlags& flags, cabling::Cabling cabling, std::string_view source,
+                    const ScaleUp& scale_up = {}) {
   return update(flags, [&](const Map& previous) {
     // Only a ConfigMap may need a second try.
     return resolve(flags.store.config_map.empty() ? std::move(cabling) : cabling::Cabling(cabling),
-                   previous, {std::chrono::system_clock::now(), flags.forget_after})
+                   previous, {std::chrono::system_clock::now(), flags.forget_after}, scale_up)
         .within(source);
   });
 }
@@ -85,7 +86,9 @@ Result<void> add_matcher(std::string_view pair, std::string& matchers) {
 Result<void> discover_map(const DiscoverFlags& flags) {
   TRY(flags.store.check());
   std::signal(SIGPIPE, SIG_IGN);
-  return update(flags, TRY(discover(flags.server, flags.matchers)), flags.server.url);
+  cabling::Cabling cabling = TRY(discover(flags.server, flags.matchers));
+  const ScaleUp scale_up = TRY(discover_scale_up(flags.server, flags.matchers, cabling.oddities));
+  return update(flags, std::move(cabling), flags.server.url, scale_up);
 }
 
 Result<void> import_map(const ImportFlags& flags) {

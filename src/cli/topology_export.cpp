@@ -22,6 +22,7 @@ struct ExportFlags {
   Store store;
   std::string format = "json";
   bool short_names = false;
+  bool nvlink = false;
   TextList block_sizes;
   std::string preset = "fabricscope";
   TextList keys;
@@ -63,10 +64,20 @@ Result<Export> kueue_topology(const ExportFlags& flags) {
   for (const Level& level : {kCore, kSpine, kLeaf}) {
     if (const auto key = keys.find(level.name); key != keys.end()) labels.push_back(key->second);
   }
+  if (flags.nvlink) {
+    const auto key = keys.find(kNvlinkDomain.name);
+    if (key == keys.end()) {
+      return failure(Cause::malformed, "--nvlink: give --key {}=KEY", kNvlinkDomain.name);
+    }
+    labels.push_back(key->second);
+  }
   return Export{to_kueue(labels)};
 }
 
 Result<Export> render(const ExportFlags& flags) {
+  if (flags.nvlink && flags.format != "kueue" && flags.format != "slurm-block") {
+    return failure(Cause::malformed, "--nvlink is for slurm-block and kueue");
+  }
   if (flags.format == "kueue") return kueue_topology(flags);
   if (flags.store.path.empty() == flags.store.config_map.empty()) {
     return failure(Cause::malformed, "give either --map or --config-map");
@@ -78,6 +89,12 @@ Result<Export> render(const ExportFlags& flags) {
   if (flags.format == "text") return Export{topology_text(map, wants_colour())};
   if (flags.format == "dot") return Export{to_dot(map)};
 
+  if (flags.nvlink) {
+    if (std::ranges::count(map.domains, kNvlinkDomain.name, &Domain::level) == 0) {
+      return failure(Cause::failed, "the map has no NVLink domain");
+    }
+    return to_slurm_nvlink_blocks(map, TRY(block_sizes_in(flags.block_sizes)));
+  }
   if (std::ranges::all_of(map.seats,
                           [](const Seat& seat) { return seat.placement.leaf.empty(); })) {
     return failure(Cause::failed, "the map has no host on the scale-out network");
@@ -111,6 +128,8 @@ Command topology_export_command() {
        .help = "json (default), text, dot, slurm-tree, slurm-block, kueue or volcano",
        .choices = {"json", "text", "dot", "slurm-tree", "slurm-block", "kueue", "volcano"}},
       {"--short-names", &flags->short_names, "", "Write hosts' names up to the first dot"},
+      {"--nvlink", &flags->nvlink, "",
+       "NVLink domains as slurm-block's blocks, or as kueue's lowest level"},
       {"--block-sizes", &flags->block_sizes, "N,...",
        "For slurm-block (default: from the domains)"},
       {.name = "--preset",

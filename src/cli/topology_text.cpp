@@ -52,13 +52,18 @@ std::string domain_tables(const Map& map, bool colour) {
                 {absent == 0 ? "" : std::to_string(absent), Tone::warning},
                 brief(hosts)});
   }
-  Table storage({"STORAGE LEAF", ">HOSTS", "NAMES"});
-  for (const auto& [at, hosts, absent] : members_of(map, kStorageLeaf)) {
-    storage.add({at->storage_leaf, std::to_string(hosts.size()), brief(hosts)});
-  }
   std::string text;
-  for (const std::string& table : {leaves.render(colour), storage.render(colour)}) {
-    if (!table.empty()) text += "\n" + table;
+  const auto add = [&](const Table& table) {
+    if (const std::string rows = table.render(colour); !rows.empty()) text += "\n" + rows;
+  };
+  add(leaves);
+  for (const auto& [level, heading] :
+       {std::pair(kStorageLeaf, "STORAGE LEAF"), std::pair(kNvlinkDomain, "NVLINK DOMAIN")}) {
+    Table table({heading, ">HOSTS", "NAMES"});
+    for (const auto& [at, hosts, absent] : members_of(map, level)) {
+      table.add({at->*level.domain, std::to_string(hosts.size()), brief(hosts)});
+    }
+    add(table);
   }
   return text;
 }

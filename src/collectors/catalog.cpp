@@ -5,6 +5,7 @@
 #include "collectors/devlink/devlink.hpp"
 #include "collectors/drops/drops.hpp"
 #include "collectors/flows/flows.hpp"
+#include "collectors/gpu/gpu.hpp"
 #include "collectors/link/link.hpp"
 #include "collectors/mlxlink/mlxlink.hpp"
 #include "collectors/neighbors/neighbors.hpp"
@@ -19,9 +20,9 @@ namespace fabricscope {
 namespace {
 
 constexpr const CollectorType* kCatalog[] = {
-    &rdma::kType,      &pci::kType,     &link::kType,   &optics::kType,
-    &devlink::kType,   &mlxlink::kType, &owners::kType, &flows::kType,
-    &neighbors::kType, &sflow::kType,   &drops::kType,  &probe::kType,
+    &rdma::kType,    &pci::kType,    &link::kType,  &optics::kType,    &devlink::kType,
+    &mlxlink::kType, &owners::kType, &flows::kType, &neighbors::kType, &sflow::kType,
+    &drops::kType,   &probe::kType,  &gpu::kType,
 };
 
 }  // namespace

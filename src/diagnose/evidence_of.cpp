@@ -1,8 +1,7 @@
 #include "core/history.hpp"
 #include "diagnose/by_name.hpp"
 #include "diagnose/evidence.hpp"
-#include "fabricscope/text.hpp"
-#include "sys/directory.hpp"
+#include "inventory/state_dir.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
@@ -10,12 +9,6 @@ namespace {
 // A verdict is no evidence, and node_exporter's names say everything twice.
 bool is_evidence(const Metric& metric) {
   return !metric.name.starts_with("fabric_check_") && !metric.name.starts_with("node_infiniband_");
-}
-
-const std::string& boot_id() {
-  static const std::string id(
-      trim(sys::read_file("/proc/sys/kernel/random/boot_id", 256).value_or("")));
-  return id;
 }
 
 // Is told of each series' readings, the newest first.

@@ -64,10 +64,29 @@ struct NeighborStatus {
   std::optional<double> age_seconds;
 };
 
+struct GpuStatus {
+  std::string index;
+  std::string uuid;
+  std::string pci_bus_id;
+  std::string model;
+  bool is_up = false;
+  std::optional<double> temperature_celsius;
+  std::optional<double> power_watts;
+  std::optional<double> sm_clock_hertz;
+  std::optional<double> utilization_ratio;
+  std::optional<double> active_nvlinks;
+  std::vector<std::string> nvlinks_down;
+  std::vector<std::string> throttled;
+  std::vector<std::string> xids;  // since boot
+  std::vector<std::string> adapters;
+  std::vector<std::string> owners;
+};
+
 struct Status {
   std::vector<PortStatus> ports;
   std::vector<LinkStatus> links;
   std::vector<NeighborStatus> neighbors;
+  std::vector<GpuStatus> gpus;
 };
 
 inline std::string label_of(const Observation& seen, std::string_view name) {
@@ -78,5 +97,6 @@ inline std::string label_of(const Observation& seen, std::string_view name) {
 std::vector<PortStatus> port_statuses(std::span<const Observation> all);
 std::vector<LinkStatus> link_statuses(std::span<const Observation> all);
 std::vector<NeighborStatus> neighbor_statuses(std::span<const Observation> all);
+std::vector<GpuStatus> gpu_statuses(std::span<const Observation> all);
 
 }  // namespace fabricscope::diagnose

@@ -4,6 +4,7 @@ inventory_library = static_library(
   'inventory.cpp',
   'netdevs.cpp',
   'ports.cpp',
+  'state_dir.cpp',
   'tenants.cpp',
   dependencies: inventory_uses,
   pic: false,

@@ -251,4 +251,25 @@ Result<Cabling> discover(const prometheus_client::Server& server, std::string_vi
   return survey.finish().within(server.url);
 }
 
+Result<ScaleUp> discover_scale_up(const prometheus_client::Server& server,
+                                  std::string_view matchers, std::vector<Oddity>& oddities) {
+  std::map<std::string, std::vector<std::string>> heard;
+  TRY(prometheus_client::for_each_sample(
+      server, fmt::format("max by (node, domain) (fabric_gpu_nvlink_domain_info{{{}}})", matchers),
+      {}, [&](const Sample& sample) {
+        if (!is_domain_name(sample.label("domain"))) return;
+        heard[std::string(sample.label("node"))].emplace_back(sample.label("domain"));
+      }));
+  ScaleUp scale_up;
+  for (const auto& [node, domains] : heard) {
+    scale_up[full_name(node)] = domains.size() == 1 ? domains.front() : "";
+    if (domains.size() == 1) continue;
+    oddities.push_back(
+        {.kind = "split",
+         .node = node,
+         .detail = fmt::format("its GPUs are in {} NVLink domains", domains.size())});
+  }
+  return scale_up;
+}
+
 }  // namespace fabricscope::topology

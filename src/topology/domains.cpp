@@ -245,18 +245,25 @@ class Resolver {
 
 }  // namespace
 
-Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence) {
+Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence,
+                    const ScaleUp& scale_up) {
   if (cabling.host_links.empty()) return failure(Cause::malformed, "has no named host on a switch");
-  Heritage heritage(previous, cabling, absence);
+  Heritage heritage(previous, cabling, scale_up, absence);
   Map map{std::move(cabling)};
+  std::set<std::string> nvlink_domains;
   for (uint32_t host = 0; host < map.cabling.hosts.size(); ++host) {
-    map.seats.push_back({.absent_since = heritage.seat_of(host).absent_since});
+    const auto& [placement, absent_since] = heritage.seat_of(host);
+    map.seats.push_back({{.nvlink_domain = placement.nvlink_domain}, absent_since});
+    if (!placement.nvlink_domain.empty()) nvlink_domains.insert(placement.nvlink_domain);
   }
 
   Resolver resolver(map, heritage);
   const Units leaves = resolver.group_hosts(kLeaf, Network::scale_out);
   resolver.group_hosts(kStorageLeaf, Network::storage);
   resolver.group_domains(kCore, resolver.group_domains(kSpine, leaves));
+  for (const std::string& name : nvlink_domains) {
+    map.domains.push_back({std::string(kNvlinkDomain.name), name, {}});
+  }
 
   sort_oddities(map.cabling.oddities);
   group_hosts(map);

@@ -8,6 +8,7 @@ namespace fabricscope::topology {
 
 // `previous` may be empty. It is an error if no host has a cable, so that a good map never gives
 // way to an empty one.
-Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence);
+Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence,
+                    const ScaleUp& scale_up = {});
 
 }  // namespace fabricscope::topology

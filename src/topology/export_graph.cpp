@@ -47,10 +47,11 @@ void add_hosts(const Map& map, std::string& text) {
   Section hosts(text, "hosts", "{}");
   for (size_t host = 0; host < map.seats.size(); ++host) {
     const auto& [at, absent_since] = map.seats[host];
-    hosts.add(
-        R"({}: {{"leaf": {}, "spine": {}, "core": {}, "storage_leaf": {}, "absent_since": {}}})",
-        quote(map.cabling.hosts[host]), or_null(at.leaf), or_null(at.spine), or_null(at.core),
-        or_null(at.storage_leaf), absent_since == 0 ? "null" : fmt::to_string(absent_since));
+    hosts.add(R"({}: {{"leaf": {}, "spine": {}, "core": {}, "storage_leaf": {}, )"
+              R"("nvlink_domain": {}, "absent_since": {}}})",
+              quote(map.cabling.hosts[host]), or_null(at.leaf), or_null(at.spine), or_null(at.core),
+              or_null(at.storage_leaf), or_null(at.nvlink_domain),
+              absent_since == 0 ? "null" : fmt::to_string(absent_since));
   }
   hosts.close();
 }

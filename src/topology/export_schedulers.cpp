@@ -103,10 +103,22 @@ std::string for_kubernetes(const std::string& host) {
   return kubernetes::is_subdomain(lower_case(host)) ? lower_case(host) : "";
 }
 
+size_t size_of(const Branch& branch) {
+  return branch.members.size();
+}
+
+std::string blocks_text(const std::vector<Branch>& blocks, const std::vector<uint64_t>& sizes) {
+  std::string text = "# For TopologyPlugin=topology/block\n";
+  if (blocks.empty()) return text;
+  for (const auto& [name, hosts] : blocks) {
+    text += fmt::format("BlockName={} Nodes={}\n", name, cabling::compress_hostlist(hosts));
+  }
+  return text + fmt::format("BlockSizes={}\n", fmt::join(sizes, ","));
+}
+
 // Slurm joins 2, 4, 8... blocks in the file's order. That is a spine or a core only where they all
 // have that many.
 std::vector<uint64_t> block_sizes_of(const Tiers& tiers) {
-  const auto size_of = [](const Branch& branch) { return branch.members.size(); };
   std::vector<uint64_t> sizes{size_of(std::ranges::min(tiers[0], {}, size_of))};
   for (const std::vector<Branch>& tier : {tiers[1], tiers[2]}) {
     const auto [least, most] = std::ranges::minmax(tier, {}, size_of);
@@ -136,14 +148,29 @@ Export to_slurm_tree(const Map& map) {
 }
 
 Export to_slurm_blocks(const Map& map, std::vector<uint64_t> sizes) {
-  Export result{"# For TopologyPlugin=topology/block\n"};
+  Export result;
   const Tiers tiers = tiers_of(map, result, for_slurm);
-  if (tiers[0].empty()) return result;
-  for (const auto& [name, hosts] : tiers[0]) {
-    result.text += fmt::format("BlockName={} Nodes={}\n", name, cabling::compress_hostlist(hosts));
+  if (sizes.empty() && !tiers[0].empty()) sizes = block_sizes_of(tiers);
+  result.text = blocks_text(tiers[0], sizes);
+  return result;
+}
+
+Export to_slurm_nvlink_blocks(const Map& map, std::vector<uint64_t> sizes) {
+  Export result;
+  std::vector<Branch> blocks;  // in the map's order, so that neighbours on the fabric are next
+  for (size_t host = 0; host < map.seats.size(); ++host) {
+    const std::string& domain = map.seats[host].placement.nvlink_domain;
+    const std::string& name = map.cabling.hosts[host];
+    if (domain.empty()) continue;
+    if (for_slurm(name).empty()) {
+      result.left_out.push_back(name);
+      continue;
+    }
+    const auto block = std::ranges::find(blocks, domain, &Branch::name);
+    (block != blocks.end() ? *block : blocks.emplace_back(Branch{domain})).members.push_back(name);
   }
-  if (sizes.empty()) sizes = block_sizes_of(tiers);
-  result.text += fmt::format("BlockSizes={}\n", fmt::join(sizes, ","));
+  if (sizes.empty() && !blocks.empty()) sizes = {size_of(std::ranges::min(blocks, {}, size_of))};
+  result.text = blocks_text(blocks, sizes);
   return result;
 }
 

@@ -26,7 +26,8 @@ bool is_forgotten(const Seat& seat, Absence absence) {
 
 }  // namespace
 
-Heritage::Heritage(const Map& previous, Cabling& cabling, Absence absence) : previous_(previous) {
+Heritage::Heritage(const Map& previous, Cabling& cabling, const ScaleUp& scale_up, Absence absence)
+    : previous_(previous) {
   const NameIndex present = index_of(cabling.hosts);
   for (size_t host = 0; host < previous.seats.size(); ++host) {
     const std::string& name = previous.cabling.hosts[host];
@@ -35,12 +36,12 @@ Heritage::Heritage(const Map& previous, Cabling& cabling, Absence absence) : pre
     }
   }
   put_in_order(cabling);
-  find_seats(cabling, absence);
+  find_seats(cabling, scale_up, absence);
   find_switches(cabling);
   for (const std::string& host : cabling.hosts) taken_.insert(cabling::short_name(host));
 }
 
-void Heritage::find_seats(const Cabling& cabling, Absence absence) {
+void Heritage::find_seats(const Cabling& cabling, const ScaleUp& scale_up, Absence absence) {
   std::vector<std::array<bool, 2>> is_heard(cabling.hosts.size());
   for (const auto& link : cabling.host_links) {
     is_heard[link.peer].at(static_cast<size_t>(link.network)) = true;
@@ -49,16 +50,20 @@ void Heritage::find_seats(const Cabling& cabling, Absence absence) {
   seats_.resize(cabling.hosts.size());
   for (size_t host = 0; host < seats_.size(); ++host) {
     const auto found = before.find(cabling.hosts[host]);
-    if (!found) continue;
-    Seat& seat = seats_[host] = previous_.seats[*found];
+    Seat& seat = seats_[host] = found ? previous_.seats[*found] : Seat();
     Placement& placement = seat.placement;
+    const auto nvlink = scale_up.find(cabling::full_name(cabling.hosts[host]));
+    const bool on_scale_up = nvlink != scale_up.end();
+    if (on_scale_up) placement.nvlink_domain = nvlink->second;
     const auto [on_scale_out, on_storage] = is_heard[host];
     if (is_forgotten(seat, absence)) {
-      if (!on_scale_out) placement = {.storage_leaf = placement.storage_leaf};
+      if (!on_scale_out) placement.leaf = placement.spine = placement.core = "";
       if (!on_storage) placement.storage_leaf.clear();
+      if (!on_scale_up) placement.nvlink_domain.clear();
     }
     if ((on_scale_out || placement.leaf.empty()) &&
-        (on_storage || placement.storage_leaf.empty())) {
+        (on_storage || placement.storage_leaf.empty()) &&
+        (on_scale_up || placement.nvlink_domain.empty())) {
       seat.absent_since = 0;
     } else if (seat.absent_since <= 0) {
       seat.absent_since = std::chrono::system_clock::to_time_t(absence.now);

@@ -1,6 +1,7 @@
 // What a new map takes over from the previous one: where each host was, and the names of domains.
 #pragma once
 
+#include <map>
 #include <unordered_set>
 
 #include "fabricscope/clock.hpp"
@@ -26,10 +27,15 @@ struct Absence {
   Duration forget_after;
 };
 
+// The NVLink domain of each host that has one, by its full_name(). The GPUs name it themselves, so
+// it takes no cables and no vote.
+using ScaleUp = std::map<std::string, std::string>;
+
 class Heritage {
  public:
   // Adds the hosts that have gone but are not yet forgotten to `cabling`, and puts it in order.
-  Heritage(const Map& previous, cabling::Cabling& cabling, Absence absence);
+  Heritage(const Map& previous, cabling::Cabling& cabling, const ScaleUp& scale_up,
+           Absence absence);
 
   // The host's seat, without the networks on which it has been absent for too long.
   const Seat& seat_of(uint32_t host) const { return seats_[host]; }
@@ -43,7 +49,7 @@ class Heritage {
   std::string reserve(const std::string& name);
 
  private:
-  void find_seats(const cabling::Cabling& cabling, Absence absence);
+  void find_seats(const cabling::Cabling& cabling, const ScaleUp& scale_up, Absence absence);
   void find_switches(const cabling::Cabling& cabling);
 
   const Map& previous_;

@@ -16,6 +16,7 @@ struct Placement {
   std::string spine;
   std::string core;
   std::string storage_leaf;
+  std::string nvlink_domain;  // the scale-up network
 
   bool operator==(const Placement&) const = default;
 };
@@ -29,7 +30,8 @@ inline constexpr Level kLeaf{"leaf", &Placement::leaf};
 inline constexpr Level kSpine{"spine", &Placement::spine};
 inline constexpr Level kCore{"core", &Placement::core};
 inline constexpr Level kStorageLeaf{"storage-leaf", &Placement::storage_leaf};
-inline constexpr std::array kLevels = {kLeaf, kSpine, kCore, kStorageLeaf};
+inline constexpr Level kNvlinkDomain{"nvlink-domain", &Placement::nvlink_domain};
+inline constexpr std::array kLevels = {kLeaf, kSpine, kCore, kStorageLeaf, kNvlinkDomain};
 
 inline constexpr size_t kMaxLabelBytes = 63;
 

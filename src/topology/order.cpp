@@ -91,7 +91,7 @@ void put_in_order(cabling::Cabling& cabling) {
 
 void group_hosts(Map& map) {
   const Indices order = order_of(map.seats.size(), [&](uint32_t a, uint32_t b) {
-    for (const Level& level : {kCore, kSpine, kLeaf, kStorageLeaf}) {
+    for (const Level& level : {kCore, kSpine, kLeaf, kNvlinkDomain, kStorageLeaf}) {
       const std::string& first = map.seats[a].placement.*level.domain;
       const std::string& second = map.seats[b].placement.*level.domain;
       if (first != second) return compare_names(first, second);

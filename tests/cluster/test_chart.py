@@ -134,6 +134,18 @@ def test_the_hosts_programs_are_read_only_and_mlxlink_writes_what_its_drop_in_le
     assert host_paths(pod, writable=True) == {"/sys/devices", "/tmp"}
 
 
+def test_gpu_access_is_refused_unless_the_pod_is_privileged_and_writes_nothing():
+    assert only("gpu")["volumes"] == only("rdma")["volumes"]
+    values = {"gpuAccess": True, "hostPrograms": {"enabled": True}}
+    with pytest.raises(Refused, match="set securityContext.privileged"):
+        render(**values)
+    pod = only("gpu", securityContext={"privileged": True}, **values)
+    assert capabilities(pod) == {"SYS_CHROOT"} | granted_by(REPOSITORY / "systemd/gpu.conf")
+    assert pod["hostPID"] and not host_paths(pod, writable=True)
+    assert {"/dev", "/proc", "/usr"} <= host_paths(pod, writable=False)
+    assert "allowPrivilegeEscalation" not in pod["containers"][0]["securityContext"]
+
+
 def test_each_daemon_takes_the_flags_and_the_file_that_it_is_given(tmp_path):
     objects = render(
         collectors={name: True for name in VALUES["collectors"]},

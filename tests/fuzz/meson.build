@@ -5,6 +5,11 @@ fuzzed = [
   formats_library.extract_objects(
     'capture.cpp',
     'drop_reasons.cpp',
+    'nvidia/address.cpp',
+    'nvidia/kernel_log.cpp',
+    'nvidia/nvlink.cpp',
+    'nvidia/smi.cpp',
+    'nvidia/xids.cpp',
     'packet.cpp',
     'probe_message.cpp',
     'sflow/datagram.cpp',
@@ -12,6 +17,7 @@ fuzzed = [
   ),
   collectors_library.extract_objects(
     'drops/recent.cpp',
+    'gpu/ledger.cpp',
     'sflow/allow_list.cpp',
     'sflow/drop_table.cpp',
     'sflow/intake.cpp',
@@ -24,7 +30,7 @@ fuzzed = [
   probe_library.extract_objects('doorkeeper.cpp', 'statistics.cpp', 'watch.cpp'),
 ]
 
-foreach name : ['capture', 'packet', 'probe', 'sflow']
+foreach name : ['capture', 'nvidia', 'packet', 'probe', 'sflow']
   executable(
     'fuzz-' + name,
     name + '.cpp',

@@ -399,3 +399,26 @@ def test_a_reply_is_not_taken_on_trust(node, once, reply, complaint):
 def test_a_mistake_is_refused_at_the_start(words, complaint):
     named = [] if "--node-name" in words else ["--node-name=gpu01"]
     assert complaint in fabricscope("label", *named, *words.split(), status=2).stderr
+
+
+def test_the_nvlink_domain_comes_from_the_gpus_or_the_map(node, rails, once, map_file):
+    key = "fabricscope.io/nvlink-domain"
+
+    def show(*domains):
+        lines = [f'fabric_gpu_nvlink_domain_info{{domain="{name}"}} 1\n' for name in domains]
+        rails.page = page_of(GROUP_A) + "".join(lines).encode()
+
+    show("nvlink-a")
+    once()
+    assert (node.labels[key], list(node.annotations)) == ("nvlink-a", [BASIS])
+    show()
+    once()
+    show("nvlink-b", "nvlink-c")
+    assert "the GPUs are in 2 NVLink domains" in once(status=1)
+    assert node.labels[key] == "nvlink-a"
+
+    write_map(map_file, gpu01=PLACE | {"nvlink-domain": "nvlink-d"})
+    once()
+    assert node.labels == PLACED | {key: "nvlink-d"}
+    once("--remove")
+    assert node.labels == HOSTNAME

@@ -119,6 +119,37 @@ def test_hosts_that_are_not_scraped_keep_their_labels_until_they_are_forgotten(s
     assert discover("--forget-after", "0s")["hosts"] == {"gpu1": before["gpu1"]}
 
 
+def test_nvlink_domains_are_the_scale_up_network_and_slurms_blocks(server, discover, tmp_path):
+    def export(*flags, status=0):
+        return fabricscope("topology", "export", "--map", tmp_path / "map", *flags, status=status)
+
+    def show(**racks):
+        series = [{"node": f"gpu{n}", "domain": name} for name in racks for n in racks[name]]
+        server.replies["nvlink_domain_info"] = vector(series + [{"node": "gpu8", "domain": "a b"}])
+
+    discover()
+    assert "no NVLink domain" in export("--format=slurm-block", "--nvlink", status=1).stderr
+
+    show(a="1237", b="4567")
+    found = discover()
+    racks = [["gpu1", "gpu2", "gpu3"], ["gpu4", "gpu5", "gpu6"]]
+    assert (groups(found, "nvlink_domain"), groups(found)) == (racks, LEAVES)
+    assert found["domains"]["a"] == {"level": "nvlink-domain", "switches": []}
+    assert odd(found) == [("split", "gpu7", None, None)]
+    assert json.loads(export().stdout) == found
+    assert export("--format=slurm-block", "--nvlink").stdout.splitlines()[1:] == [
+        "BlockName=a Nodes=gpu[1-3]",
+        "BlockName=b Nodes=gpu[4-6]",
+        "BlockSizes=3",
+    ]
+    levels = export("--format=kueue", "--nvlink").stdout.split('"')[1::2]
+    assert levels[-2:] == ["fabricscope.io/nvlink-domain", "kubernetes.io/hostname"]
+
+    show(a="12", b="456")
+    assert groups(discover(), "nvlink_domain") == racks
+    assert groups(discover("--forget-after=0s"), "nvlink_domain") == [racks[0][:2], racks[1]]
+
+
 def test_switches_with_the_factorys_name_are_told_apart_by_their_ids(server, discover):
     server.replies["neighbor_info"] = vector(
         s | {"switch": "sonic"} for s in neighbor_series(FABRIC)

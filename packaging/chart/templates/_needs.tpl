@@ -23,6 +23,11 @@ follow_into_pods:
   hostPID: true
   unconfined: true
   read: [/var/log/pods, /var/log/containers]
+gpu_access:
+  capabilities: [SYSLOG]
+  hostPID: true
+  read: [/var/log/pods, /var/log/containers, /etc/passwd]
+  programs: {/dev: false, /proc: false, /sys/bus: false, /sys/devices: false, /sys/module: false}
 mlxlink:
   capabilities: [SYS_ADMIN]
   unconfined: true
@@ -68,6 +73,16 @@ host_programs:
     {{- fail "config.probe: only a device plug-in can hand /dev/infiniband/uverbs* to a container; ask for its resource in resources.limits, such as rdma/hca_shared_devices_a: 1" -}}
   {{- end -}}
 {{- end -}}
+{{- if and .Values.gpuAccess (has "gpu" $on) -}}
+  {{- $on = append $on "gpu_access" -}}
+  {{- /* A device plug-in would count the GPUs as taken, and none hands out /dev/kmsg. */ -}}
+  {{- if not (.Values.securityContext).privileged -}}
+    {{- fail "gpuAccess: only a privileged container may open /dev/kmsg and GPUs that are not its own; set securityContext.privileged" -}}
+  {{- end -}}
+  {{- if not .Values.hostPrograms.enabled -}}
+    {{- fail "gpuAccess: nvidia-smi is the host's program; set hostPrograms.enabled" -}}
+  {{- end -}}
+{{- end -}}
 {{- if .Values.hostPrograms.enabled -}}
   {{- $on = append $on "host_programs" -}}
 {{- else if or (has "mlxlink" $on) (has "lldpd" $on) -}}
@@ -102,7 +117,8 @@ host_programs:
     "leaf" "fabricscope.io/leaf"
     "spine" "fabricscope.io/spine"
     "core" "fabricscope.io/core"
-    "storage-leaf" "fabricscope.io/storage-leaf")
+    "storage-leaf" "fabricscope.io/storage-leaf"
+    "nvlink-domain" "fabricscope.io/nvlink-domain")
   "unifabric" (dict
     "leaf" "scale-out.unifabric.io/tier-1"
     "spine" "scale-out.unifabric.io/tier-2"

@@ -63,6 +63,10 @@ spec:
             {{- $_ = set $context "runAsUser" 0 }}
             {{- $_ = set $context "runAsGroup" 0 }}
             {{- $_ = set $context.capabilities "add" $needs.capabilities }}
+            {{- if (.Values.securityContext).privileged }}
+            {{- /* The API server refuses the two together. */}}
+            {{- $_ = unset $context "allowPrivilegeEscalation" }}
+            {{- end }}
             {{- if $needs.unconfined }}
             {{- $_ = set $context "appArmorProfile" (dict "type" "Unconfined") }}
             {{- end }}

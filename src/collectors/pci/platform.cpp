@@ -61,25 +61,15 @@ std::string_view iommu_of(const std::string& function) {
   return text_at(function, "iommu_group/type") == "identity" ? "passthrough" : "translated";
 }
 
-std::string_view nearest_gpu(const std::string& sysfs, const std::vector<std::string>& folders) {
-  const std::string node = text_at(folders.front(), "numa_node");
-  const std::string row = text_at(sysfs + "/devices/system/node/node" + node, "distance");
-  const std::vector<std::string_view> distances = split(row, ' ');
-  const std::vector<std::string> gpus = gpu_folders(sysfs);
-  size_t remote = 0;
-  bool is_on_socket = false;
-  for (const std::string& gpu : gpus) {
-    if (gpu.starts_with(folders.back() + "/")) return "switch";
-    const auto its_node = parse_count(text_at(gpu, "numa_node"));
-    if (!its_node || *its_node >= distances.size()) continue;
-    if (parse_count(distances[*its_node]) >= kOtherSocket) {
-      ++remote;
-    } else {
-      is_on_socket = true;
-    }
+std::string_view nearest_gpu(const std::string& sysfs, const std::string& adapter) {
+  std::optional<Distance> least;
+  bool knows_all = true;
+  for (const std::string& gpu : gpu_folders(sysfs)) {
+    const auto distance = distance_between(sysfs, adapter, gpu);
+    knows_all &= distance.has_value();
+    if (distance && (!least || distance->rank < least->rank)) least = distance;
   }
-  if (is_on_socket) return "socket";
-  return remote > 0 && remote == gpus.size() ? "remote" : "";
+  return least && (knows_all || least->name != "remote") ? least->name : "";
 }
 
 // From a list such as 0-1,4. A GPU's or an expander's memory is a node too, but has no processor.
@@ -117,7 +107,28 @@ std::vector<Acs> read_acs(const std::vector<std::string>& folders) {
 
 Platform read_platform(const std::string& sysfs, const std::vector<std::string>& folders) {
   return {is_virtual_machine(sysfs, folders) ? "virtual" : "physical", iommu_of(folders.front()),
-          nearest_gpu(sysfs, folders), count_numa_nodes(sysfs)};
+          nearest_gpu(sysfs, folders.front()), count_numa_nodes(sysfs)};
+}
+
+std::optional<Distance> distance_between(const std::string& sysfs, const std::string& one,
+                                         const std::string& other) {
+  const std::vector<std::string> above = folders_to_root(one);
+  if (above.empty()) return std::nullopt;
+  for (size_t hops = 0; hops < above.size(); ++hops) {
+    // The longer the path that they share, the lower is the bridge at which traffic turns.
+    if (other.starts_with(above[hops] + "/")) {
+      return Distance{"switch", -static_cast<int64_t>(above.size() - hops)};
+    }
+  }
+  const std::string row =
+      text_at(sysfs + "/devices/system/node/node" + text_at(one, "numa_node"), "distance");
+  const std::vector<std::string_view> distances = split(row, ' ');
+  const auto node = parse_count(text_at(other, "numa_node"));
+  const auto acpi = node && *node < distances.size() ? parse_count(distances[*node]) : std::nullopt;
+  if (!acpi) return std::nullopt;
+  const std::string host_bridge = above.back().substr(0, above.back().rfind('/') + 1);
+  return Distance{*acpi >= kOtherSocket ? "remote" : "socket",
+                  static_cast<int64_t>(2 * *acpi + (other.starts_with(host_bridge) ? 0 : 1))};
 }
 
 std::vector<std::string> gpu_folders(const std::string& sysfs) {

@@ -26,6 +26,15 @@ struct Platform {
 
 Platform read_platform(const std::string& sysfs, const std::vector<std::string>& folders);
 
+struct Distance {
+  std::string_view name;  // switch, socket or remote
+  int64_t rank;           // finer than the name: less is nearer
+};
+
+// Between two functions' folders. Nothing if they share no root port and NUMA does not tell.
+std::optional<Distance> distance_between(const std::string& sysfs, const std::string& one,
+                                         const std::string& other);
+
 // The folders of the GPUs and other accelerators.
 std::vector<std::string> gpu_folders(const std::string& sysfs);
 

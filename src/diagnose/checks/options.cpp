@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnose/checks/gpu.hpp"
 #include "diagnose/sheet/load.hpp"
 #include "fabricscope/text.hpp"
 
@@ -37,6 +38,8 @@ constexpr const Option* kOptions[] = {
     &kOutOfBuffer,
     &kDiscards,
     &kOddFactor,
+    &kNvlinkErrors,
+    &kXidHold,
 };
 
 // "crc_errors@mlx5_3" is that check, at that place alone.

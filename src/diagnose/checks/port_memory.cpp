@@ -5,9 +5,9 @@
 
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/checks/known_ports.hpp"
-#include "diagnose/state_dir.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
+#include "inventory/state_dir.hpp"
 #include "sys/directory.hpp"
 #include "sys/draft.hpp"
 
@@ -33,21 +33,15 @@ auto fields_of(Port& port) {
 }
 
 bool is_of_this_machine(const Evidence& evidence) {
-  return evidence.boot_id ==
-         trim(sys::read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""));
+  return evidence.boot_id == boot_id();
 }
 
 // The file's path, or why these ports are not for remembering.
 Result<std::string> path_for(const Evidence& evidence, const Settings& settings) {
-  const std::string folder = settings.get(kStateDir);
-  if (folder.empty()) return failure(Cause::unsupported, "{} is empty", kStateDir.key);
-  if (settings.get(kSysfs) != kSysfs.fallback && !settings.is_set(kStateDir)) {
-    return failure(Cause::unsupported, "{} is set and {} is not", kSysfs.key, kStateDir.key);
-  }
+  const std::string folder = TRY(state_folder(settings));
   if (!is_of_this_machine(evidence)) {
     return failure(Cause::unsupported, "the evidence is another machine's");
   }
-  if (access(folder.c_str(), F_OK) != 0) return system_failure(errno, folder);
   return fmt::format("{}/{}", folder, kPortsFile);
 }
 

@@ -26,6 +26,7 @@ constexpr Use kUses[] = {
     {"drops", "congestion", "the kernel's drops"},
     {"neighbors", "settings", "the far end of each cable"},
     {"probe", "probe", "the paths to this node's peers"},
+    {"gpu", "gpu", "the GPUs"},
     {"owners", "measurement", "whose work is on a port", false},
     {"flows", ""},
     {"sflow", ""},
@@ -44,6 +45,9 @@ constexpr Absence kAbsences[] = {
     {"optics", Cause::missing},    // an empty cage, or a port on a backplane
     {"optics", Cause::malformed},  // a module's own bad checksum or thresholds
     {"mlxlink", Cause::malformed},
+    {"gpu", Cause::timeout},  // which is gpu_hung
+    {"gpu", std::nullopt, "/gpu-events"},
+    {"gpu", std::nullopt, "named after their logs"},
     {"neighbors", Cause::missing, "no neighbour"},
     {"rdma", Cause::malformed, "the driver has no value"},
     {"rdma", std::nullopt, "other network namespaces"},

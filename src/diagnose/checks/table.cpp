@@ -4,6 +4,8 @@
 #include <array>
 #include <stdexcept>
 
+#include "diagnose/checks/gpu.hpp"
+
 namespace fabricscope::diagnose {
 namespace {
 
@@ -18,6 +20,16 @@ constexpr Check kChecks[] = {
     {"adapter_temperature", "adapter", node},
     {"pcie_errors", "adapter", node, "pause_sent"},
     {"missing_port", "sheet", node},
+
+    {"gpu_lost", "gpu", node, "gpu_nvswitch gpu_hung"},
+    {"gpu_remap", "gpu", node},
+    {"gpu_ecc", "gpu", node},
+    {"gpu_nvlink_down", "gpu", node},
+    {"gpu_xid", "gpu", node},
+    {"gpu_nvswitch", "gpu", node},
+    {"gpu_hung", "gpu", node},
+    {"gpu_slowdown", "gpu", node},
+    {"gpu_nvlink_errors", "gpu", node},
 
     {"link_down", "link", node, "*"},
     {"swapped_cables", "sheet", node, "vlan_mismatch probe_unreachable"},
@@ -84,6 +96,7 @@ constexpr Check kChecks[] = {
 constexpr Rules* kRules[] = {
     source_rules,    //
     adapter_rules,   //
+    gpu_rules,       //
     link_rules,      //
     optics_rules,    //
     counter_rules,   //

@@ -5,7 +5,7 @@
 
 #include "core/history.hpp"
 #include "diagnose/snapshot/shelf.hpp"
-#include "diagnose/state_dir.hpp"
+#include "inventory/state_dir.hpp"
 #include "sys/draft.hpp"
 #include "sys/log.hpp"
 

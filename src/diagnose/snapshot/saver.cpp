@@ -11,7 +11,7 @@
 #include "core/history.hpp"
 #include "diagnose/checks/words.hpp"
 #include "diagnose/snapshot/keep.hpp"
-#include "diagnose/state_dir.hpp"
+#include "inventory/state_dir.hpp"
 #include "sys/log.hpp"
 
 namespace fabricscope::diagnose {

@@ -20,6 +20,7 @@ constexpr PresetKey kPresetKeys[] = {
     {"fabricscope", "spine", "fabricscope.io/spine"},
     {"fabricscope", "core", "fabricscope.io/core"},
     {"fabricscope", "storage-leaf", "fabricscope.io/storage-leaf"},
+    {"fabricscope", "nvlink-domain", "fabricscope.io/nvlink-domain"},
     // Its DefaultLabelScaleOutTemplate and DefaultLabelStorageTemplate.
     {"unifabric", "leaf", "scale-out.unifabric.io/tier-1"},
     {"unifabric", "spine", "scale-out.unifabric.io/tier-2"},

@@ -17,19 +17,24 @@ namespace fabricscope::topology::label {
 struct Tree {
   std::string_view network;       // as the daemon calls it
   std::span<const Level> levels;  // from the leaf up
-  std::string_view rails_flag;
+  std::string_view rails_flag{};
   // Says what the leaf's label rests on, and outlives the Pod.
-  std::string_view annotation;
+  std::string_view annotation{};
 
   const Level& leaf() const { return levels.front(); }
 };
 
+inline constexpr std::string_view kScaleUp = "scale-up";
+
 inline constexpr Level kScaleOutLevels[] = {kLeaf, kSpine, kCore};
 inline constexpr Level kStorageLevels[] = {kStorageLeaf};
+inline constexpr Level kScaleUpLevels[] = {kNvlinkDomain};
 
 inline constexpr std::array kTrees = {
     Tree{"scale-out", kScaleOutLevels, "--rails", "fabricscope.io/leaf-switches"},
     Tree{"storage", kStorageLevels, "--storage-rails", "fabricscope.io/storage-leaf-switches"},
+    // The GPUs name their domain, so it has neither rails to count nor switches to remember.
+    Tree{kScaleUp, kScaleUpLevels},
 };
 
 // The label of each level, by its name. A level that is not here is left alone.

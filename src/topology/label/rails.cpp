@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "topology/label/keys.hpp"
+
 namespace fabricscope::topology::label {
 namespace {
 
@@ -39,6 +41,7 @@ class Listener {
         {"fabric_neighbor_entries{", &Listener::take_port},
         {"fabric_neighbor_silent{", &Listener::take_silence},
         {"fabric_neighbor_info{", &Listener::take_neighbor},
+        {"fabric_gpu_nvlink_domain_info{", &Listener::take_nvlink_domain},
     };
     for (const auto& [start, read] : kReaders) {
       if (!line.starts_with(start)) continue;
@@ -75,6 +78,11 @@ class Listener {
     const cabling::Switch heard{labels["switch"], labels["switch_id"]};
     std::vector<cabling::Switch>& switches = rail_of(labels).switches;
     if (std::ranges::count(switches, heard) == 0) switches.push_back(heard);
+  }
+
+  void take_nvlink_domain(Labels& labels) {
+    const std::string& domain = labels["domain"];
+    if (is_domain_name(domain)) rails_[{"", domain}] = {domain, std::string(kScaleUp)};
   }
 
   // Ports can share a netdev, and a bond's netdevs share a port.

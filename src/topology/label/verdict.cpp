@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <set>
 
 #include "formats/cabling/identity.hpp"
@@ -84,6 +85,7 @@ void set(const Subject& subject, const Level& level, const std::string& domain, 
 
 void set_leaf(const Subject& subject, const Basis& basis, NodePatch& patch) {
   set(subject, subject.tree.leaf(), basis.domain, patch);
+  if (subject.tree.annotation.empty()) return;
   patch.annotations[std::string(subject.tree.annotation)] =
       basis.domain.empty() ? std::nullopt : std::optional(encode(basis));
 }
@@ -148,13 +150,26 @@ Result<Verdict> by_rails(const Subject& subject, const std::vector<Rail>& rails,
   return verdict;
 }
 
+// GPUs that are silent, or whose fabric manager is restarting, have not left their rack.
+Result<Verdict> by_gpus(const Subject& subject, const std::vector<Rail>& rails) {
+  const auto domains = std::ranges::count(rails, kScaleUp, &Rail::network);
+  if (domains > 1) return failure(Cause::failed, "the GPUs are in {} NVLink domains", domains);
+  Verdict verdict;
+  if (domains == 1) {
+    set_leaf(subject, {std::ranges::find(rails, kScaleUp, &Rail::network)->name}, verdict.wanted);
+  }
+  return verdict;
+}
+
 }  // namespace
 
 Result<Verdict> judge(const Subject& subject, const Evidence& evidence, const Node& node) {
   if (const auto* placement = std::get_if<Placement>(&evidence)) {
     return Verdict{by_map(subject, *placement)};
   }
-  return by_rails(subject, std::get<std::vector<Rail>>(evidence), node);
+  const auto& rails = std::get<std::vector<Rail>>(evidence);
+  return subject.tree.network == kScaleUp ? by_gpus(subject, rails)
+                                          : by_rails(subject, rails, node);
 }
 
 NodePatch removal(const Subject& subject) {
