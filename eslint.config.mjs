@@ -12,7 +12,7 @@ const PARSERS = `innerHTML outerHTML insertAdjacentHTML setHTMLUnsafe createCont
 
 export default [
   {
-    files: ["src/serve/web/*.js"],
+    files: ["src/*/web/*.js"],
     rules: {
       ...Object.fromEntries(RULES.split(/\s+/).map((rule) => [rule, "error"])),
       "no-restricted-properties": [

@@ -16,6 +16,7 @@ cli_library = static_library(
   'flags.cpp',
   'gather.cpp',
   'label.cpp',
+  'match_flag.cpp',
   'metrics.cpp',
   'observe.cpp',
   'optics_json.cpp',

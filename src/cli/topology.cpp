@@ -1,8 +1,8 @@
 // `topology discover` and `topology import`, which make a fabric map.
-#include <algorithm>
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/match_flag.hpp"
 #include "cli/table.hpp"
 #include "cli/topology_text.hpp"
 #include "fabricscope/text.hpp"
@@ -64,25 +64,6 @@ Result<void> update(const MapFlags& flags, cabling::Cabling cabling, std::string
   });
 }
 
-Result<void> add_matcher(std::string_view pair, std::string& matchers) {
-  const size_t equals = pair.find('=');
-  const std::string_view name = pair.substr(0, equals);
-  const auto is_plain = [](uint8_t letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  if (equals == 0 || equals == pair.npos || !std::ranges::all_of(name, is_plain)) {
-    return failure(Cause::malformed, R"("{}" is not LABEL=VALUE)", pair);
-  }
-  std::string_view value = pair.substr(equals + 1);
-  // As PromQL has them.
-  const bool is_pattern = value.starts_with('~');
-  if (is_pattern) value.remove_prefix(1);
-  if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) {
-    value = value.substr(1, value.size() - 2);
-  }
-  matchers +=
-      fmt::format("{}{}{},", name, is_pattern ? "=~" : "=", prometheus_client::quote(value));
-  return {};
-}
-
 Result<void> discover_map(const DiscoverFlags& flags) {
   TRY(flags.store.check());
   std::signal(SIGPIPE, SIG_IGN);
@@ -112,16 +93,13 @@ Result<void> import_map(const ImportFlags& flags) {
 
 Command topology_discover_command() {
   const auto flags = std::make_shared<DiscoverFlags>();
-  const auto match = [&matchers = flags->matchers](const std::string& pair) {
-    return add_matcher(pair, matchers);
-  };
   const Flags own{
       {.name = "--prometheus",
        .target = &flags->server.url,
        .value = "URL",
        .help = "The server that scrapes the nodes and switches",
        .required = true},
-      {"--match", match, "LABEL=VALUE", "Only these series, where it has several clusters"},
+      match_flag(flags->matchers),
   };
   return {"topology discover", "Map the fabric from every node's and switch's neighbours",
           own + credential_flags(flags->server.credentials) + map_flags(*flags),

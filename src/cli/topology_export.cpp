@@ -1,15 +1,19 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/match_flag.hpp"
 #include "cli/table.hpp"
 #include "cli/topology_text.hpp"
+#include "diagnose/why/period.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/cabling/identity.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
 #include "topology/export.hpp"
+#include "topology/export_html.hpp"
 #include "topology/label/keys.hpp"
 #include "topology/store.hpp"
 
@@ -26,6 +30,9 @@ struct ExportFlags {
   TextList block_sizes;
   std::string preset = "fabricscope";
   TextList keys;
+  prometheus_client::Server server;
+  std::string matchers;
+  std::string at;
 };
 
 Result<std::vector<uint64_t>> block_sizes_in(const TextList& texts) {
@@ -74,9 +81,33 @@ Result<Export> kueue_topology(const ExportFlags& flags) {
   return Export{to_kueue(labels)};
 }
 
+// The present is the server's, since this machine's clock may be off.
+Result<WallTime> moment_asked_for(const ExportFlags& flags) {
+  const auto clock = TRY(prometheus_client::query(flags.server, "vector(time())"));
+  if (clock.empty()) return failure(Cause::failed, "{}: does not tell its time", flags.server.url);
+  const double at = TRY(diagnose::why::period_of(flags.at, "", clock[0].value)).end;
+  return WallTime(std::chrono::milliseconds(std::llround(at * 1000)));
+}
+
+Result<Export> html_page(const ExportFlags& flags, const Map& map) {
+  if (flags.server.url.empty()) return Export{to_html(map, std::nullopt)};
+  const WallTime at = TRY(moment_asked_for(flags));
+  const Readings readings = TRY(take_readings(flags.server, flags.matchers, at));
+  if (!readings.has_verdicts()) {
+    sys::log(sys::Severity::warning,
+             fmt::format("{} has no fabric_check_status with a `node` label at that time, so no "
+                         "health is known",
+                         flags.server.url));
+  }
+  return Export{to_html(map, readings)};
+}
+
 Result<Export> render(const ExportFlags& flags) {
   if (flags.nvlink && flags.format != "kueue" && flags.format != "slurm-block") {
     return failure(Cause::malformed, "--nvlink is for slurm-block and kueue");
+  }
+  if (!flags.server.url.empty() && flags.format != "html") {
+    return failure(Cause::malformed, "--prometheus is only for --format html");
   }
   if (flags.format == "kueue") return kueue_topology(flags);
   if (flags.store.path.empty() == flags.store.config_map.empty()) {
@@ -88,6 +119,7 @@ Result<Export> render(const ExportFlags& flags) {
   if (flags.format == "json") return Export{to_json(map)};
   if (flags.format == "text") return Export{topology_text(map, wants_colour())};
   if (flags.format == "dot") return Export{to_dot(map)};
+  if (flags.format == "html") return html_page(flags, map);
 
   if (flags.nvlink) {
     if (std::ranges::count(map.domains, kNvlinkDomain.name, &Domain::level) == 0) {
@@ -125,8 +157,8 @@ Command topology_export_command() {
       {.name = "--format",
        .target = &flags->format,
        .value = "FORMAT",
-       .help = "json (default), text, dot, slurm-tree, slurm-block, kueue or volcano",
-       .choices = {"json", "text", "dot", "slurm-tree", "slurm-block", "kueue", "volcano"}},
+       .help = "json (default), text, html, dot, slurm-tree, slurm-block, kueue or volcano",
+       .choices = {"json", "text", "html", "dot", "slurm-tree", "slurm-block", "kueue", "volcano"}},
       {"--short-names", &flags->short_names, "", "Write hosts' names up to the first dot"},
       {"--nvlink", &flags->nvlink, "",
        "NVLink domains as slurm-block's blocks, or as kueue's lowest level"},
@@ -139,8 +171,17 @@ Command topology_export_command() {
        .choices = label::preset_names()},
       {"--key", &flags->keys, "LEVEL=KEY", "Likewise"},
   };
+  const Flags server{
+      {"--prometheus", &flags->server.url, "URL", "For html: where health and jobs come from"}};
+  Flags asking = Flags{{"--at", &flags->at, "TIME", "As they were then (default: now)"},
+                       match_flag(flags->matchers)} +
+                 credential_flags(flags->server.credentials);
+  for (Flag& flag : asking) {
+    if (flag.needs.empty()) flag.needs = "--prometheus";
+  }
   return {"topology export", "Write the map for a scheduler or a person",
-          own + kubernetes_flags(flags->store.cluster), [flags] { return export_map(*flags); }};
+          own + server + asking + kubernetes_flags(flags->store.cluster),
+          [flags] { return export_map(*flags); }};
 }
 
 }  // namespace fabricscope::cli

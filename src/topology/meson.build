@@ -1,9 +1,12 @@
+subdir('web')
+
 topology_uses = [formats, clients, json, zlib]
 topology_library = static_library(
   'topology',
   'discover.cpp',
   'domains.cpp',
   'export_graph.cpp',
+  'export_html.cpp',
   'export_schedulers.cpp',
   'heritage.cpp',
   'label/condition.cpp',
@@ -19,8 +22,10 @@ topology_library = static_library(
   'names.cpp',
   'oddities.cpp',
   'order.cpp',
+  'readings.cpp',
   'store.cpp',
   'vote.cpp',
+  map_page_row,
   cpp_pch: '../pch/common.hpp',
   dependencies: topology_uses,
   pic: false,

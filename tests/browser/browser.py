@@ -16,7 +16,15 @@ _PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-c
 _FLAGS = """--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run
     --disable-background-networking --disable-component-update --disable-sync --no-proxy-server
     --disable-dev-shm-usage --hide-scrollbars --disable-lcd-text""".split()
-_KEYS = {"Tab": (9, ""), "Enter": (13, "\r")}
+_KEYS = {
+    "Tab": (9, ""),
+    "Enter": (13, "\r"),
+    "Escape": (27, ""),
+    "ArrowUp": (38, ""),
+    "ArrowRight": (39, ""),
+    "ArrowDown": (40, ""),
+    "/": (191, "/"),
+}
 
 
 class Browser:

@@ -3,12 +3,12 @@
 /** @import { EvidenceReply, Labels, Observation } from "./api.js" */
 
 /**
- * @template T
+ * @template T, Key
  * @param {Iterable<T>} items
- * @param {(item: T) => string} keyOf
+ * @param {(item: T) => Key} keyOf
  */
 export function grouped(items, keyOf) {
-  /** @type {Map<string, [T, ...T[]]>} */
+  /** @type {Map<Key, [T, ...T[]]>} */
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);

@@ -1,0 +1,35 @@
+shared_web = '../../serve/web'
+map_page = custom_target(
+  input: files(
+    'page.html',
+    shared_web / 'icon.svg',
+    shared_web / 'style.css',
+    'map.css',
+    shared_web / 'dom.js',
+    shared_web / 'evidence.js',
+    shared_web / 'format.js',
+    shared_web / 'widgets.js',
+    shared_web / 'owners.js',
+    'fabric.js',
+    'health.js',
+    'readings.js',
+    'selection.js',
+    'search.js',
+    'lists.js',
+    'plan.js',
+    'wires.js',
+    'details.js',
+    'view.js',
+    'keys.js',
+    'main.js',
+  ),
+  output: 'map.html',
+  command: [find_program('bundle'), '@INPUT@'],
+  capture: true,
+)
+map_page_row = custom_target(
+  input: map_page,
+  output: 'map_page.inc',
+  command: [find_program('../../serve/embed'), '@INPUT@'],
+  capture: true,
+)
