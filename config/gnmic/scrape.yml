@@ -47,10 +47,10 @@ scrape_configs:
       - source_labels: [__name__]
         regex: "\
           interfaces_interface_state_counters_\
-          (in_fcs_errors|in_errors|carrier_transitions|in_discards|out_discards|out_octets)|\
+          (in_fcs_errors|in_errors|carrier_transitions|in_discards|out_discards)|\
           interfaces_interface_ethernet_state_counters_in_mac_pause_frames|\
           qos_interfaces_interface_output_queues_queue_state_(max_queue_len|ecn_marked_pkts)|\
-          SAI_PORT_STAT_IF_(IN_ERRORS|IN_FEC_NOT_CORRECTABLE_FRAMES|(IN|OUT)_DISCARDS|OUT_OCTETS)|\
+          SAI_PORT_STAT_IF_(IN_ERRORS|IN_FEC_NOT_CORRECTABLE_FRAMES|(IN|OUT)_DISCARDS)|\
           SAI_PORT_STAT_PFC_[RT]X_PKTS|\
           SAI_QUEUE_STAT_(SHARED_WATERMARK_BYTES|WRED_ECN_MARKED_PACKETS)|\
           PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED"

@@ -30,8 +30,10 @@ Result<int> answer(const WhyFlags& flags) {
   if (flags.subjects.size() != 1) {
     return failure(Cause::malformed, "give one of --workload, --pod, --slurm-job and --node");
   }
-  const std::string names = flags.name_map.empty() ? "" : TRY(sys::read_file(flags.name_map, kMaxNameMapBytes));
-  const why::Question question{flags.subjects[0], flags.at, flags.since, TRY(why::sources_with(names).within(flags.name_map))};
+  const std::string names =
+      flags.name_map.empty() ? "" : TRY(sys::read_file(flags.name_map, kMaxNameMapBytes));
+  const why::Question question{flags.subjects[0], flags.at, flags.since,
+                               TRY(why::sources_with(names).within(flags.name_map))};
   const why::Report report = TRY(why::explain(flags.prometheus, question));
   TRY(sys::write_to_stdout(flags.json ? why_json(report) : why_text(report, wants_colour())));
   return int{!report.causes.empty() ? kCauseNamed : report.is_clean ? kClean : kCouldNotTell};
@@ -54,15 +56,18 @@ Command why_command() {
   using enum why::Subject::Kind;
   const auto flags = std::make_shared<WhyFlags>();
   const Flags own{
-      {"--workload", subject_of(*flags, workload), "[NAMESPACE/]NAME", "A workload; NAME may be KIND/NAME"},
-      {"--pod", subject_of(*flags, pod), "[NAMESPACE/]NAME", "A Pod, with the rest of its workload"},
+      {"--workload", subject_of(*flags, workload), "[NAMESPACE/]NAME",
+       "A workload; NAME may be KIND/NAME"},
+      {"--pod", subject_of(*flags, pod), "[NAMESPACE/]NAME",
+       "A Pod, with the rest of its workload"},
       {"--slurm-job", subject_of(*flags, slurm_job), "ID", "A Slurm job"},
       {"--node", subject_of(*flags, node), "NAME", "A node, whoever uses it"},
       {"--at", &flags->at, "TIME", "The end of the period (default: now)"},
       {"--since", &flags->since, "DURATION|TIME", "Its start (default: 10m before its end)"},
       {"--name-map", &flags->name_map, "FILE", "Your names for step times, GPU and switch series"},
       {"--json", &flags->json, "", "Print JSON"},
-      {"--prometheus", &flags->prometheus.url, "URL", "The Prometheus that scrapes the daemons", true},
+      {"--prometheus", &flags->prometheus.url, "URL", "The Prometheus that scrapes the daemons",
+       true},
   };
   return {"why", "Say why a job is slow: which link, switch or GPU, or whose traffic",
           own + credential_flags(flags->prometheus.credentials, "prometheus-"),

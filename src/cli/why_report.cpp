@@ -22,7 +22,8 @@ std::string line(std::string_view name, std::string_view text) {
 std::string step_text(const Step& step, bool colour) {
   const std::string query = printable(step.query);
   if (query.empty()) return line(step.step, step.text);
-  return fmt::format("{}{:{}}{}\n", line(step.step, step.text), "", kIndent + 2, colour ? painted(query, Tone::faint) : query);
+  return fmt::format("{}{:{}}{}\n", line(step.step, step.text), "", kIndent + 2,
+                     colour ? painted(query, Tone::faint) : query);
 }
 
 Json or_null(const std::string& text) {
@@ -33,7 +34,8 @@ Json json_of(const std::vector<Owner>& owners) {
   Json list = Json::array();
   for (const Owner& owner : owners) {
     Json& object = list.emplace_back();
-    for (const std::string_view name : split(kOwnerLabels, ',')) object[std::string(name)] = or_null(label_of(owner.labels, name));
+    for (const std::string_view name : split(kOwnerLabels, ','))
+      object[std::string(name)] = or_null(label_of(owner.labels, name));
   }
   return list;
 }
@@ -64,8 +66,11 @@ Json json_of(const Explanation& cause) {
 std::string why_text(const Report& report, bool colour) {
   std::string verdict(report.cause());
   for (char& letter : verdict) letter = letter == '_' ? ' ' : static_cast<char>(letter - 'a' + 'A');
-  const Tone tone = !report.causes.empty() ? Tone::bad : report.is_clean ? Tone::good : Tone::warning;
-  std::string text = fmt::format("{}: {}, in the {} up to {}\n\n", printable(report.subject), colour ? painted(verdict, tone) : verdict,
+  const Tone tone = !report.causes.empty() ? Tone::bad
+                    : report.is_clean      ? Tone::good
+                                           : Tone::warning;
+  std::string text = fmt::format("{}: {}, in the {} up to {}\n\n", printable(report.subject),
+                                 colour ? painted(verdict, tone) : verdict,
                                  span_text(report.period.length()), time_text(report.period.end));
   for (const Step& step : report.chain) {
     text += (&step == &report.chain.back() ? "\n" : "") + step_text(step, colour);

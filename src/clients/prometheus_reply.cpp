@@ -148,9 +148,11 @@ Result<void> Reply::finish() const {
   if (depth_ > 0) return failure(Cause::failed, "the reply is cut off");
   if (status_.empty()) return not_prometheus();
   if (status_ != "success") return failure(Cause::failed, "the query failed: {}", complaint_);
-  if (!complaint_.empty()) return Error{Cause::failed, "the answer is partial: " + complaint_, ENODATA};
+  if (!complaint_.empty())
+    return Error{Cause::failed, "the answer is partial: " + complaint_, ENODATA};
   if (type_ == (shape_ == Shape::instant ? "vector" : "matrix")) return {};
-  return failure(Cause::failed, "the answer is not {} vector", shape_ == Shape::instant ? "an instant" : "a range");
+  return failure(Cause::failed, "the answer is not {} vector",
+                 shape_ == Shape::instant ? "an instant" : "a range");
 }
 
 std::string error_in(const std::string& body) {

@@ -47,7 +47,9 @@ def prometheus(tmp_path_factory):
 def run(prometheus):
     def run(spoil, *flags, status):
         end = FIRST_DAY + STORIES.index(spoil) * 86400 + LENGTH
-        return fabricscope("why", "--prometheus", prometheus.url, "--at", end, *flags, status=status)
+        return fabricscope(
+            "why", "--prometheus", prometheus.url, "--at", end, *flags, status=status
+        )
 
     return run
 
@@ -86,17 +88,40 @@ def dim_lane(fabric):
 def test_a_bad_optic_is_named_and_not_the_peer_that_retransmits_or_the_quietest_port(why):
     answer = why(dim_lane)
     fields = ("node", "device", "netdev", "switch", "switch_port", "module_serial")
-    assert first(answer, *fields) == ("link", "n2", "mlx5_1", "rail1", "leaf1", "Ethernet2", "S-n2-1")
+    assert first(answer, *fields) == (
+        "link",
+        "n2",
+        "mlx5_1",
+        "rail1",
+        "leaf1",
+        "Ethernet2",
+        "S-n2-1",
+    )
     (cause,) = answer["causes"]
     assert [job["slurm_job"] for job in cause["other_jobs"]] == ["77"]
-    assert "CRC errors: 6,000, at 20 a second; none before; none on a usual peer" in cause["evidence"]
+    assert (
+        "CRC errors: 6,000, lately 20 a second; none before; none on a usual peer"
+        in cause["evidence"]
+    )
     assert answer["no_data"] == ["nccl", "dcgm", "switch"]
 
 
 def test_the_text_goes_from_the_symptom_to_the_cause(run):
     text = run(dim_lane, *JOB, status=1).stdout
-    order = ["3 nodes with 6 GPUs", "A step takes 3 s; 2 s before", "since 00:25:15", "leaf1 Ethernet2"]
-    order += ["serial S-n2-1", "CRC errors", "Lane 3", "Slurm job 77", "A bad link", "Clean and reseat"]
+    order = [
+        "3 nodes with 6 GPUs",
+        "A step takes 3 s; 2 s before",
+        "since 00:25:15",
+        "leaf1 Ethernet2",
+    ]
+    order += [
+        "serial S-n2-1",
+        "CRC errors",
+        "Lane 3",
+        "Slurm job 77",
+        "A bad link",
+        "Clean and reseat",
+    ]
     places = [text.index(words) for words in order]
     assert places == sorted(places)
 
@@ -396,7 +421,11 @@ def odd_names(fabric):
 
 
 def test_names_stay_names_in_a_query_and_on_the_terminal(why, run):
-    assert first(why(odd_names, "--workload", ODD), "node", "switch") == ("link", ODD, "leaf\x1b[2J\n1")
+    assert first(why(odd_names, "--workload", ODD), "node", "switch") == (
+        "link",
+        ODD,
+        "leaf\x1b[2J\n1",
+    )
     text = run(odd_names, "--node", ODD, status=1).stdout
     assert "\x1b" not in text and "leaf\\x1b[2J\\x0a1" in text
 

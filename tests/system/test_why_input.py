@@ -27,7 +27,9 @@ def prometheus(tmp_path_factory):
 
 
 def why(url, *flags, status=0, at=END):
-    return fabricscope("why", "--prometheus", url, "--workload=llama", "--at", at, *flags, status=status)
+    return fabricscope(
+        "why", "--prometheus", url, "--workload=llama", "--at", at, *flags, status=status
+    )
 
 
 @contextmanager
@@ -91,13 +93,23 @@ def test_a_token_and_tls_are_asked_for_and_then_work(prometheus, tmp_path):
 @pytest.mark.parametrize(
     "status, change, said",
     [
-        (422, lambda _: b'{"status":"error","error":"too many samples\\u001b[2J"}', "samples\\x1b[2J"),
-        (200, lambda body: body[:-1] + b',"warnings":["store 2 is away"]}', "partial: store 2 is away"),
+        (
+            422,
+            lambda _: b'{"status":"error","error":"too many samples\\u001b[2J"}',
+            "samples\\x1b[2J",
+        ),
+        (
+            200,
+            lambda body: body[:-1] + b',"warnings":["store 2 is away"]}',
+            "partial: store 2 is away",
+        ),
         (200, lambda body: body[:-9], "cut off"),
     ],
 )
 @pytest.mark.parametrize("query", ["rate(fabric_link_crc_errors_total", "__name__"])
-def test_with_a_refused_or_partial_answer_nothing_is_called_clean(prometheus, status, change, said, query):
+def test_with_a_refused_or_partial_answer_nothing_is_called_clean(
+    prometheus, status, change, said, query
+):
     def meddle(_, form):
         body = passed_on(prometheus, form)[1]
         return (status, change(body)) if query in urllib.parse.unquote_plus(form) else (200, body)
@@ -181,7 +193,9 @@ interfaces_interface_state_counters_in_octets{interface_name="et_1"} 0
 def test_the_shipped_scrape_job_gives_gnmics_series_the_presets_names(tmp_path):
     with serving(lambda *_: (200, GNMIC_PAGE.encode())) as url:
         job = (REPOSITORY / "config/gnmic/scrape.yml").read_text().replace(": 15s", ": 1s")
-        with Archive(tmp_path, config=job.replace("localhost:9804", url[7:])) as prometheus:
+        with Archive(tmp_path, "--web.enable-lifecycle") as prometheus:
+            (tmp_path / "prometheus.yml").write_text(job.replace("localhost:9804", url[7:]))
+            assert get(f"{prometheus.url}/-/reload", method="POST").status == 200
             found = prometheus.wait_for('{interface_name!=""}')
     assert sorted((s.value, s.name, s.labels["interface_name"]) for s in found) == [
         (1, "SAI_PORT_STAT_PFC_RX_PKTS", "Ethernet8"),

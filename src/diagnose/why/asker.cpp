@@ -61,6 +61,12 @@ Result<double> Asker::now() {
   std::optional<double> time;
   const Result<void> asked = client::for_each_sample(
       server_, "vector(time())", {}, [&](const client::Sample& sample) { time = sample.value; });
+  if (!asked && asked.error().cause == Cause::denied) {
+    return failure(
+        Cause::denied,
+        "{}; see --prometheus-token-file, --prometheus-ca-file and --prometheus-cert-file",
+        asked.error().message);
+  }
   if (!asked && asked.error().code != ENODATA) return asked.error();
   if (time && *time > 0 && *time < UINT32_MAX) return *time;
   return failure(Cause::failed, "{}: does not tell its time, as Prometheus would", server_.url);
@@ -100,7 +106,9 @@ std::vector<std::string> Asker::gaps() const {
 }
 
 std::string some_of(const Names& names, size_t most) {
-  std::vector<std::string> shown(names.begin(), std::next(names.begin(), static_cast<ptrdiff_t>(std::min(most, names.size()))));
+  std::vector<std::string> shown(
+      names.begin(),
+      std::next(names.begin(), static_cast<ptrdiff_t>(std::min(most, names.size()))));
   if (shown.size() < names.size()) shown.push_back(fmt::format("{} more", names.size() - most));
   if (shown.size() < 2) return shown.empty() ? "" : shown[0];
   return fmt::format("{} and {}", fmt::join(shown.begin(), shown.end() - 1, ", "), shown.back());

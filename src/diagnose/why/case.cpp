@@ -38,12 +38,13 @@ std::string Site::far_end() const {
 }
 
 std::string rate_text(double rate) {
-  return rate < 100 ? fmt::format("{:.2g}", rate < 99 ? rate : 99) : count_text(rate);
+  return rate < 10 ? fmt::format("{:.2g}", rate) : count_text(rate);
 }
 
 double packets_a_second(const Part& port) {
   double most = 0;
-  for (const Series* series : port.all("packets")) most = std::max(most, rise_of(*series, port.period).now);
+  for (const Series* series : port.all("packets"))
+    most = std::max(most, rise_of(*series, port.period).now);
   return most;
 }
 
@@ -58,7 +59,8 @@ const Part* Case::port_at(const Address& adapter) const {
 
 const Part* Case::far_end(const Part& port) const {
   const Site site = site_of(port);
-  const auto found = std::ranges::find(history.switch_ports, Address(site.switch_name, site.switch_port), &Part::address);
+  const auto found = std::ranges::find(history.switch_ports,
+                                       Address(site.switch_name, site.switch_port), &Part::address);
   return found == history.switch_ports.end() ? nullptr : &*found;
 }
 
@@ -74,7 +76,8 @@ Site Case::site_of(const Part& port, const std::string& netdev) const {
     site.switch_name = (*neighbor)["switch"];
     site.switch_port = (*neighbor)["switch_port"];
   }
-  if (const Series* module = port.latest("module", site.netdev)) site.module_serial = (*module)["serial"];
+  if (const Series* module = port.latest("module", site.netdev))
+    site.module_serial = (*module)["serial"];
   return site;
 }
 
@@ -93,16 +96,20 @@ Rise Case::loss_at(const Part& port) const {
   for (const char* signal : {"lost_inbound", "lost_outbound"}) {
     const Rise lost = port.rise(signal);
     const bool is_much = (lost.count >= kLostInAll && lost.now >= kLostASecond) ||
-                         (lost.count >= 3 && packets_a_second(port) > 0 && lost.now >= kLostShare * packets_a_second(port));
+                         (lost.count >= 3 && packets_a_second(port) > 0 &&
+                          lost.now >= kLostShare * packets_a_second(port));
     if (is_much && lost.is_new() && lost.now > worst.now) worst = lost;
   }
+  const Rise probes = port.rise("probes_lost");
+  if (!worst && probes.count >= 3 && probes.is_new()) return probes;
   return worst;
 }
 
 Rise Case::pause_at(const Part& port) const {
   const Rise time = port.rise("pause_received");
   const Rise paused = time ? time : port.rise("pause_frames_received");
-  return paused.is_new() && paused.now >= (time ? kPausedShare : kPauseFramesASecond) ? paused : Rise();
+  return paused.is_new() && paused.now >= (time ? kPausedShare : kPauseFramesASecond) ? paused
+                                                                                      : Rise();
 }
 
 Rise Case::congestion_at(const Part& port) const {
@@ -110,7 +117,9 @@ Rise Case::congestion_at(const Part& port) const {
   for (const char* signal : {"cnp_sent", "cnp_handled"}) {
     const Rise told = port.rise(signal);
     const double share = told.before ? kNotifiedShare : kNotifiedShareWithNoPast;
-    if (told.is_new() && told.now >= std::max({kNotificationsASecond, share * packets_a_second(port), worst.now})) worst = told;
+    if (told.is_new() &&
+        told.now >= std::max({kNotificationsASecond, share * packets_a_second(port), worst.now}))
+      worst = told;
   }
   if (worst) return worst;
   // A tick's length is the vendor's, so only a change says anything.
@@ -130,27 +139,37 @@ Rise Case::worst(Rise (Case::*at)(const Part&) const) const {
 Step Case::tell(const Rise& rise) const {
   const Series& series = *rise.series;
   const bool is_share = is_share_of_time(series);
+  const bool is_late = rise.now > 1.1 * rise.count / period().length();
   const auto level = [&](double rate) {
     if (rate == 0) return std::string(is_share ? "never" : "none");
-    return is_share ? percent_text(rate) : rate_text(rate);
+    return !is_share ? rate_text(rate) : rate < 0.001 ? "under 0.1%" : percent_text(rate);
   };
   std::string text = series.source->noun;
   if (!series["reason"].empty()) text += " for " + series["reason"];
   if (!series["priority"].empty()) text += " on priority " + series["priority"];
-  text += is_share ? fmt::format(" for {} of the time", percent_text(rise.now))
-                   : fmt::format(": {}, at {} a second", count_text(rise.count), rate_text(rise.now));
+  text += is_share ? fmt::format(" for {} of the time", level(rise.now))
+                   : fmt::format(": {}, {} {} a second", count_text(rise.count),
+                                 is_late ? "lately" : "at", rate_text(rise.now));
   if (rise.before) text += fmt::format("; {} before", level(*rise.before));
 
   const Signal& signal = *series.source->signal;
   std::vector<double> peers;
   for (const Part& port : history.ports) {
-    if (signal.level != Level::port || !is_ours(port) || port.address == address_of(Level::port, series.labels)) continue;
+    if (signal.level != Level::port || !is_ours(port) ||
+        port.address == address_of(Level::port, series.labels))
+      continue;
     if (const Rise theirs = port.rise(signal.name)) peers.push_back(theirs.now);
   }
   if (peers.size() > 1) text += fmt::format("; {} on a usual peer", level(median(peers)));
   // increase() would miss the first events of a series that is born with them.
-  if (signal.scan == Scan::events) return {series.source->layer, text, fmt::format("max_over_time({}{})", series.selector, period().range())};
-  return {series.source->layer, text, fmt::format("{}({}{})", is_share ? "rate" : "increase", series.selector, period().range())};
+  if (signal.scan == Scan::events)
+    return {series.source->layer, text,
+            fmt::format("max_over_time({}{})", series.selector, period().range())};
+
+  return {series.source->layer, text,
+          fmt::format("{}({}{})", is_share ? "rate" : "increase", series.selector,
+                      is_share && is_late ? range_of(period().last_third(), period().end)
+                                          : period().range())};
 }
 
 Step Case::tell_where(const Rise& rise) const {

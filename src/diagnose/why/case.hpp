@@ -84,7 +84,8 @@ struct Case {
 std::string rate_text(double rate);
 double packets_a_second(const Part& port);
 
-void port_rules(const Case& known, Suspicions& found);
+void link_rules(const Case& known, Suspicions& found);
+void host_rules(const Case& known, Suspicions& found);
 void traffic_rules(const Case& known, Suspicions& found);
 void switch_rules(const Case& known, Suspicions& found);
 void gpu_rules(const Case& known, Suspicions& found);

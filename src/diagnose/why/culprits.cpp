@@ -24,7 +24,9 @@ struct Sender {
 
   double bytes() const { return std::max(by_ports, by_flows); }
   bool is_tied() const { return is_throttled || is_near || is_aimed; }
-  double score() const { return bytes() * (is_throttled ? 20 : 1) * (is_near ? 4 : 1) * (is_aimed ? 20 : 1); }
+  double score() const {
+    return bytes() * (is_throttled ? 20 : 1) * (is_near ? 4 : 1) * (is_aimed ? 20 : 1);
+  }
 };
 
 // A job's Pods count as one.
@@ -34,13 +36,16 @@ Owner job_of(const Row& row) {
   return owner;
 }
 
-std::string seen(std::string_view labels, std::string_view metric, const Matchers& matchers, const std::string& range) {
-  return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, matchers), range);
+std::string seen(std::string_view labels, std::string_view metric, const Matchers& matchers,
+                 const std::string& range) {
+  return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, matchers),
+                     range);
 }
 
 std::string owners_on(const Matchers& matchers, const std::string& range) {
   const std::string labels = fmt::format("node, device, {}", kOwnerLabels);
-  return seen(labels, "fabric_owner_queue_pairs", matchers, range) + " or " + seen(labels, "fabric_rdma_owner_info", matchers, range);
+  return seen(labels, "fabric_owner_queue_pairs", matchers, range) + " or " +
+         seen(labels, "fabric_rdma_owner_info", matchers, range);
 }
 
 class Search {
@@ -50,16 +55,22 @@ class Search {
     const double onset = std::clamp(suspicion.onset, period.start, period.last_third());
     now_ = range_of(onset, period.end);
     // Up to when it began, so that the traffic in question is no part of what is usual.
-    const double until = std::max(std::min(suspicion.onset, period.start), (period.past + period.start) / 2) - known.history.interval;
+    const double until =
+        std::max(std::min(suspicion.onset, period.start), (period.past + period.start) / 2) -
+        known.history.interval;
     before_ = range_of(std::min(period.past, until - 4 * known.history.interval), until);
   }
 
   Result<std::map<Owner, Sender>> run(Asker& asker) {
-    ports_.text = fmt::format("{} or {} * {}", growth("fabric_rdma_transmit_bytes_total", "node, device"),
-                              growth("fabric_rdma_transmit_packets_total", "node, device"), kBytesOfAPacket);
-    posts_.text = growth("fabric_flow_bytes_total", fmt::format("node, device, peer, {}", kOwnerLabels));
+    ports_.text =
+        fmt::format("{} or {} * {}", growth("fabric_rdma_transmit_bytes_total", "node, device"),
+                    growth("fabric_rdma_transmit_packets_total", "node, device"), kBytesOfAPacket);
+    posts_.text =
+        growth("fabric_flow_bytes_total", fmt::format("node, device, peer, {}", kOwnerLabels));
     if (!site_.switch_name.empty()) {
-      flows_.text = growth(selector("fabric_switch_flow_bytes_total", {is("switch", site_.switch_name)}), "source_address, destination_address");
+      flows_.text =
+          growth(selector("fabric_switch_flow_bytes_total", {is("switch", site_.switch_name)}),
+                 "source_address, destination_address");
     }
     TRY(asker.ask({&ports_, &posts_, &flows_}));
 
@@ -73,36 +84,49 @@ class Search {
     const Matchers there{is_one_of("node", nodes)};
     const std::string labels = fmt::format("address, node, device, {}", kOwnerLabels);
     owners_.text = owners_on(there, now_);
-    addresses_.text = seen(labels, "fabric_address_info", {is_one_of("address", addresses)}, now_) + " or " +
-                      seen(labels, "fabric_address_info", {is("node", site_.node), is("device", site_.device)}, now_);
-    near_.text = seen("node, device", "fabric_neighbor_info", {is("switch", site_.switch_name)}, now_);
+    addresses_.text = seen(labels, "fabric_address_info", {is_one_of("address", addresses)}, now_) +
+                      " or " +
+                      seen(labels, "fabric_address_info",
+                           {is("node", site_.node), is("device", site_.device)}, now_);
+    near_.text =
+        seen("node, device", "fabric_neighbor_info", {is("switch", site_.switch_name)}, now_);
     std::vector<std::string> signs;
-    for (const auto& [metric, least] : {std::pair("fabric_rdma_cnp_handled_total", 50.0), {"fabric_rdma_transmit_wait_ticks_total", 1e4},
-                                        {"fabric_link_pfc_received_seconds_total", 0.01}, {"fabric_rdma_sequence_naks_received_total", 0.2}}) {
-      signs.push_back(fmt::format("group by (node, device) (rate({0}{1}) > {3} unless rate({0}{1}) < 3 * rate({0}{2}))", selector(metric, there), now_, before_, least));
+    for (const auto& [metric, least] : {std::pair("fabric_rdma_cnp_handled_total", 50.0),
+                                        {"fabric_rdma_transmit_wait_ticks_total", 1e4},
+                                        {"fabric_link_pfc_received_seconds_total", 0.01},
+                                        {"fabric_rdma_sequence_naks_received_total", 0.2}}) {
+      signs.push_back(fmt::format(
+          "group by (node, device) (rate({0}{1}) > {3} unless rate({0}{1}) < 3 * rate({0}{2}))",
+          selector(metric, there), now_, before_, least));
     }
     throttled_.text = fmt::format("{}", fmt::join(signs, " or "));
     TRY(asker.ask({&owners_, &addresses_, &near_, &throttled_}));
     return tally();
   }
 
-  const std::string& query() const { return !flows_.rows.empty() ? flows_.text : !posts_.rows.empty() ? posts_.text : ports_.text; }
+  const std::string& query() const {
+    return !flows_.rows.empty() ? flows_.text : !posts_.rows.empty() ? posts_.text : ports_.text;
+  }
 
  private:
   // The rate less what it was, where it has grown. A series that is new has no past to take off.
   std::string growth(const std::string& series, const std::string& labels) const {
     const std::string now = fmt::format("max by ({}) (rate({}{}))", labels, series, now_);
     const std::string before = fmt::format("max by ({}) (rate({}{}))", labels, series, before_);
-    return fmt::format("topk({0}, {1} - {2} * {3} or {1}) > 0", kMostSenders, now, before, kGrowth).insert(0, "(") + ")";
+    return fmt::format("topk({0}, ({1} - {2} * {3} or {1}) > 0)", kMostSenders, now, before,
+                       kGrowth);
   }
 
   static bool has_port(const Query& query, const Row& port) {
-    return std::ranges::any_of(query.rows, [&](const Row& row) { return row["node"] == port["node"] && row["device"] == port["device"]; });
+    return std::ranges::any_of(query.rows, [&](const Row& row) {
+      return row["node"] == port["node"] && row["device"] == port["device"];
+    });
   }
 
   bool is_at_site(const std::string& address) const {
     return std::ranges::any_of(addresses_.rows, [&](const Row& row) {
-      return row["address"] == address && row["node"] == site_.node && row["device"] == site_.device;
+      return row["address"] == address && row["node"] == site_.node &&
+             row["device"] == site_.device;
     });
   }
 
@@ -114,11 +138,14 @@ class Search {
     return sender;
   }
 
-  // The subject's traffic falls as it is held up, so on a port that it shares the growth is another's.
+  // The subject's traffic falls as it is held up, so on a port that it shares the growth is
+  // another's.
   std::set<Owner> users_of(const Row& port) const {
     std::set<Owner> users;
     for (const Row& row : owners_.rows) {
-      if (row["node"] == port["node"] && row["device"] == port["device"] && !row["command"].starts_with('[')) users.insert(job_of(row));
+      if (row["node"] == port["node"] && row["device"] == port["device"] &&
+          !row["command"].starts_with('['))
+        users.insert(job_of(row));
     }
     if (users.size() > 1) users.erase(known_.job.owner);
     return users;
@@ -135,7 +162,8 @@ class Search {
       sender.is_aimed |= is_at_site(post["peer"]);
     }
     for (const Row& flow : flows_.rows) {
-      const auto from = std::ranges::find(addresses_.rows, flow["source_address"], [](const Row& row) { return row["address"]; });
+      const auto from = std::ranges::find(addresses_.rows, flow["source_address"],
+                                          [](const Row& row) { return row["address"]; });
       if (from == addresses_.rows.end()) continue;
       for (const Owner& user : job_of(*from).empty() ? users_of(*from) : std::set{job_of(*from)}) {
         Sender& sender = note(senders, user, *from);
@@ -144,7 +172,8 @@ class Search {
         sender.is_aimed |= is_at_site(flow["destination_address"]);
       }
     }
-    std::erase_if(senders, [](const auto& entry) { return entry.first.empty() || !entry.second.is_tied(); });
+    std::erase_if(senders,
+                  [](const auto& entry) { return entry.first.empty() || !entry.second.is_tied(); });
     return senders;
   }
 
@@ -174,12 +203,17 @@ Result<void> find_culprits(Asker& asker, const Case& known, Suspicion& suspicion
     suspicion.culprits.push_back(owner);
     suspicion.evidence.push_back(
         {"traffic",
-         fmt::format("{} sends at least {}/s more than before, from {}; {}", owner.name(), bytes_text(sender.bytes()), some_of(sender.nodes),
-                     sender.is_aimed ? "its flows lead to this port" : sender.is_throttled ? "the fabric holds its ports back too" : "it passes this switch"),
+         fmt::format("{} sends at least {}/s more than before, from {}; {}", owner.name(),
+                     bytes_text(sender.bytes()), some_of(sender.nodes),
+                     sender.is_aimed       ? "its flows lead to this port"
+                     : sender.is_throttled ? "the fabric holds its ports back too"
+                                           : "it passes this switch"),
          search.query()});
   }
   if (ranked.empty() && suspicion.fault == Fault::congestion) {
-    suspicion.evidence.push_back({"traffic", "No known owner's traffic has grown there. It may be a host's that runs no daemon, or flows that now share one path", search.query()});
+    suspicion.evidence.push_back({"traffic",
+                                  "No known owner's traffic has grown there. It may be a host's "
+                                  "that runs no daemon, or flows that now share one path"});
   }
   return {};
 }
@@ -191,7 +225,9 @@ Result<void> find_other_jobs(Asker& asker, const Case& known, Suspicion& suspici
   if (!site.device.empty()) {
     users.text = owners_on({is("node", site.node), is("device", site.device)}, range);
   } else if (!site.switch_port.empty()) {
-    users.text = fmt::format("({}) and on (node, device) {}", owners_on({}, range), seen("node, device", "fabric_neighbor_info", {is("switch", site.switch_name)}, range));
+    users.text = fmt::format(
+        "({}) and on (node, device) {}", owners_on({}, range),
+        seen("node, device", "fabric_neighbor_info", {is("switch", site.switch_name)}, range));
   }
   if (!users.text.empty()) users.text = fmt::format("group by ({}) ({})", kOwnerLabels, users.text);
   TRY(asker.ask({&users}));
@@ -199,12 +235,20 @@ Result<void> find_other_jobs(Asker& asker, const Case& known, Suspicion& suspici
   for (const Row& row : users.rows) {
     if (!row["command"].starts_with('[')) others.insert(job_of(row));  // a kernel module is no job
   }
-  std::erase_if(others, [&](const Owner& owner) { return owner.empty() || owner == known.job.owner; });
+  std::erase_if(others,
+                [&](const Owner& owner) { return owner.empty() || owner == known.job.owner; });
   suspicion.other_jobs.assign(others.begin(), others.end());
   Names names;
   for (const Owner& owner : others) names.insert(owner.name());
   if (names.empty()) return {};
-  suspicion.evidence.push_back({"sharing", fmt::format("{}: {}", site.device.empty() ? "Others on that switch, whose traffic may take this link" : known.job.is_node() ? "On this link" : "Also on this link", some_of(names, 8)), users.text});
+  suspicion.evidence.push_back(
+      {"sharing",
+       fmt::format("{}: {}",
+                   site.device.empty()   ? "Others on that switch, whose traffic may take this link"
+                   : known.job.is_node() ? "On this link"
+                                         : "Also on this link",
+                   some_of(names, 8)),
+       users.text});
   return {};
 }
 

@@ -28,19 +28,24 @@ struct Fetch {
 std::vector<Family> families_at(Level level, const Sources& sources, const Survey& survey) {
   std::map<std::pair<bool, Labels>, Family> families;
   for (const Source& source : sources) {
-    if (source.signal->level == level) families[{source.is_foreign, source.labels}].push_back(&source);
+    if (source.signal->level == level)
+      families[{source.is_foreign, source.labels}].push_back(&source);
   }
   std::vector<Family> wanted;
   for (auto& [key, family] : families) {
-    const auto may_have_data = [&](const Source* source) { return !source->is_foreign || survey.with_data.contains(source); };
+    const auto may_have_data = [&](const Source* source) {
+      return !source->is_foreign || survey.with_data.contains(source);
+    };
     if (std::ranges::any_of(family, may_have_data)) wanted.push_back(std::move(family));
   }
   return wanted;
 }
 
-std::vector<std::pair<Names, Names>> slices_of(const std::set<Address>& wanted, size_t count, bool by_second) {
+std::vector<std::pair<Names, Names>> slices_of(const std::set<Address>& wanted, size_t count,
+                                               bool by_second) {
   std::vector<Address> sorted(wanted.begin(), wanted.end());
-  if (by_second) std::ranges::sort(sorted, {}, [](const Address& a) { return std::tie(a.second, a.first); });
+  if (by_second)
+    std::ranges::sort(sorted, {}, [](const Address& a) { return std::tie(a.second, a.first); });
   std::vector<std::pair<Names, Names>> slices(std::min(count, sorted.size()));
   for (size_t i = 0; i < sorted.size(); ++i) {
     auto& [firsts, seconds] = slices[i * slices.size() / sorted.size()];
@@ -50,7 +55,8 @@ std::vector<std::pair<Names, Names>> slices_of(const std::set<Address>& wanted, 
   return slices;
 }
 
-Matchers matchers_for(const Source& source, const Names& firsts, Names seconds, const Owner& owner) {
+Matchers matchers_for(const Source& source, const Names& firsts, Names seconds,
+                      const Owner& owner) {
   if (source.signal->level == Level::switch_port) {
     return {is_one_of(source.label("switch"), firsts, source.is_foreign ? "(:[0-9]+)?" : ""),
             is_one_of(source.label("switch_port"), seconds)};
@@ -89,7 +95,9 @@ void sort_in(const Fetch& fetch, std::map<std::pair<Address, std::string>, Part>
   for (const Row& row : fetch.query.rows) {
     const auto source = std::ranges::find_if(fetch.family, [&](const Source* candidate) {
       return candidate->metric == row["__name__"] &&
-             std::ranges::all_of(candidate->match, [&](const auto& label) { return row[label.first] == label.second; });
+             std::ranges::all_of(candidate->match, [&](const auto& label) {
+               return row[label.first] == label.second;
+             });
     });
     if (source == fetch.family.end() || row.points.empty()) continue;
     Series series = series_of(**source, row);
@@ -139,7 +147,8 @@ void measure_time(History& history, const Footprint& job) {
   for (const Part& port : history.ports) {
     for (const Series* state : port.all("state")) {
       data_start = std::min(data_start, state->points.front().time);
-      for (size_t i = 1; i < state->points.size(); ++i) intervals.push_back(state->points[i].time - state->points[i - 1].time);
+      for (size_t i = 1; i < state->points.size(); ++i)
+        intervals.push_back(state->points[i].time - state->points[i - 1].time);
     }
     for (const Series* owner : port.all("owner")) {
       if (Owner::of(owner->labels) == job.owner) job_starts.push_back(owner->points.front().time);
@@ -147,7 +156,8 @@ void measure_time(History& history, const Footprint& job) {
   }
   history.interval = intervals.empty() ? 15 : median(intervals);
   const double began = job_starts.empty() ? data_start : std::ranges::min(job_starts);
-  history.period.past = std::clamp(began - history.interval / 2, history.period.past, history.period.start);
+  history.period.past =
+      std::clamp(began - history.interval / 2, history.period.past, history.period.start);
 }
 
 // A counter that is born with its first event counts from 0, if it is the series that is new and
@@ -155,12 +165,15 @@ void measure_time(History& history, const Footprint& job) {
 void count_from_birth(Part& part, const History& history) {
   double watched_since = HUGE_VAL;
   for (const Series& series : part.series) {
-    if (series.source->signal->scan != Scan::events) watched_since = std::min(watched_since, series.points.front().time);
+    if (series.source->signal->scan != Scan::events)
+      watched_since = std::min(watched_since, series.points.front().time);
   }
   if (watched_since == HUGE_VAL) watched_since = history.period.past;
   for (Series& series : part.series) {
     const double born = series.points.front().time;
-    if (series.source->signal->scan != Scan::events || born < watched_since + 1.5 * history.interval) continue;
+    if (series.source->signal->scan != Scan::events ||
+        born < watched_since + 1.5 * history.interval)
+      continue;
     series.points.insert(series.points.begin(), {{watched_since, 0}, {born - history.interval, 0}});
   }
 }
@@ -179,7 +192,8 @@ const Series* Part::latest(std::string_view signal, std::string_view netdev) con
   const std::vector<const Series*> found = all(signal);
   if (found.empty()) return nullptr;
   return std::ranges::max(found, {}, [&](const Series* one) {
-    return std::tuple((*one)["netdev"] == netdev, one->points.back().time, (*one)["kind"] == "switch");
+    return std::tuple((*one)["netdev"] == netdev, one->points.back().time,
+                      (*one)["kind"] == "switch");
   });
 }
 
@@ -206,17 +220,22 @@ Result<History> fetch_history(Asker& asker, const Footprint& job, const Period& 
   const std::string step = span_text(period.length() / kMostSamples);
   const auto text_of = [&](const std::string& series) {
     if (survey.samples <= 1.5 * kMostSamples) return series + period.whole_range();
-    return fmt::format("last_over_time({0}[{1}])[{2}:{1}]", series, step, span_text(period.end - period.past));
+    return fmt::format("last_over_time({0}[{1}])[{2}:{1}]", series, step,
+                       span_text(period.end - period.past));
   };
   std::deque<Fetch> fetches;
-  const auto plan = [&](Level level, const char* about, const std::set<Address>& wanted, size_t slices) {
+  const auto plan = [&](Level level, const char* about, const std::set<Address>& wanted,
+                        size_t slices) {
     for (const Family& family : families_at(level, sources, survey)) {
       Names metrics;
       for (const Source* source : family) metrics.insert(source->metric);
       for (const auto& [firsts, seconds] : slices_of(wanted, slices, level == Level::port)) {
         Matchers matchers = matchers_for(*family[0], firsts, seconds, job.owner);
         matchers.push_back(is_one_of("__name__", metrics));
-        fetches.push_back({level, family, {about, text_of(selector("", matchers)), prometheus_client::Shape::range}});
+        fetches.push_back(
+            {level,
+             family,
+             {about, text_of(selector("", matchers)), prometheus_client::Shape::range}});
       }
     }
   };
@@ -227,7 +246,8 @@ Result<History> fetch_history(Asker& asker, const Footprint& job, const Period& 
 
   Names switches;
   for (const Address& port : survey.switch_ports) switches.insert(port.first);
-  Query hosts{"neighbours", fmt::format("max by (node, device, switch, switch_port) (count_over_time(fabric_neighbor_info{{{}}}{}))",
+  Query hosts{"neighbours", fmt::format("max by (node, device, switch, switch_port) "
+                                        "(count_over_time(fabric_neighbor_info{{{}}}{}))",
                                         is_one_of("switch", switches), period.range())};
   std::vector<Query*> round{&hosts};
   for (Fetch& fetch : fetches) round.push_back(&fetch.query);
@@ -240,7 +260,8 @@ Result<History> fetch_history(Asker& asker, const Footprint& job, const Period& 
                   .ranks = parts_at(Level::rank, fetches)};
   for (const Row& row : hosts.rows) {
     // A switch that runs the daemon has neighbours too, and no RDMA device.
-    if (!row["device"].empty()) history.hosts[{row["switch"], row["switch_port"]}] = {row["node"], row["device"]};
+    if (!row["device"].empty())
+      history.hosts[{row["switch"], row["switch_port"]}] = {row["node"], row["device"]};
   }
   measure_time(history, job);
   for (const Source* source : survey.with_data) history.layers.insert(source->layer);

@@ -41,7 +41,6 @@ constexpr Open kOpen[] = {
     {"switch_pfc_received", "switch", "PFC frames received"},
     {"switch_pfc_sent", "switch", "PFC frames sent"},
     {"switch_storms", "switch", "Pause storms that the watchdog saw"},
-    {"switch_bytes", "switch", ""},
 };
 
 struct Preset {
@@ -60,37 +59,44 @@ constexpr std::string_view kPerfquery = "switch_port=port";
 // gnmic's are as config/gnmic/ has them scraped.
 constexpr Preset kPresets[] = {
     {"training", "", "step_seconds", "training_step_duration_seconds"},
-    {"nccl", "slurm_job=slurm_job_id", "collective_bytes_per_second", "nccl_bus_bandwidth_gbs", 1e9},
+    {"nccl", "slurm_job=slurm_job_id", "collective_bytes_per_second", "nccl_bus_bandwidth_gbs",
+     1e9},
     {"dcgm", kDcgm, "gpu_sm_active", "DCGM_FI_PROF_SM_ACTIVE"},
     {"dcgm", kDcgm, "gpu_clock_hertz", "DCGM_FI_DEV_SM_CLOCK", 1e6},
     {"dcgm", kDcgm, "gpu_celsius", "DCGM_FI_DEV_GPU_TEMP"},
     {"dcgm", kDcgm, "gpu_ecc_errors", "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
     {"dcgm", kDcgm, "gpu_nvlink_errors", "DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL"},
-    {"openconfig", kInterface, "switch_errors", "interfaces_interface_state_counters_in_fcs_errors"},
+    {"openconfig", kInterface, "switch_errors",
+     "interfaces_interface_state_counters_in_fcs_errors"},
     {"openconfig", kInterface, "switch_errors", "interfaces_interface_state_counters_in_errors"},
-    {"openconfig", kInterface, "switch_flaps", "interfaces_interface_state_counters_carrier_transitions"},
+    {"openconfig", kInterface, "switch_flaps",
+     "interfaces_interface_state_counters_carrier_transitions"},
     {"openconfig", kInterface, "switch_drops", "interfaces_interface_state_counters_out_discards"},
     {"openconfig", kInterface, "switch_drops", "interfaces_interface_state_counters_in_discards"},
-    {"openconfig", kInterface, "switch_bytes", "interfaces_interface_state_counters_out_octets"},
-    {"openconfig", kInterface, "switch_pfc_received", "interfaces_interface_ethernet_state_counters_in_mac_pause_frames"},
-    {"openconfig", kQueue, "switch_queue_bytes", "qos_interfaces_interface_output_queues_queue_state_max_queue_len"},
-    {"openconfig", kQueue, "switch_ecn_marks", "qos_interfaces_interface_output_queues_queue_state_ecn_marked_pkts"},
+    {"openconfig", kInterface, "switch_pfc_received",
+     "interfaces_interface_ethernet_state_counters_in_mac_pause_frames"},
+    {"openconfig", kQueue, "switch_queue_bytes",
+     "qos_interfaces_interface_output_queues_queue_state_max_queue_len"},
+    {"openconfig", kQueue, "switch_ecn_marks",
+     "qos_interfaces_interface_output_queues_queue_state_ecn_marked_pkts"},
     {"sonic", kInterface, "switch_errors", "SAI_PORT_STAT_IF_IN_ERRORS"},
     {"sonic", kInterface, "switch_errors", "SAI_PORT_STAT_IF_IN_FEC_NOT_CORRECTABLE_FRAMES"},
     {"sonic", kInterface, "switch_drops", "SAI_PORT_STAT_IF_OUT_DISCARDS"},
     {"sonic", kInterface, "switch_drops", "SAI_PORT_STAT_IF_IN_DISCARDS"},
-    {"sonic", kInterface, "switch_bytes", "SAI_PORT_STAT_IF_OUT_OCTETS"},
     {"sonic", kInterface, "switch_pfc_received", "SAI_PORT_STAT_PFC_RX_PKTS"},
     {"sonic", kInterface, "switch_pfc_sent", "SAI_PORT_STAT_PFC_TX_PKTS"},
     {"sonic", kInterface, "switch_storms", "PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED"},
     {"sonic", kInterface, "switch_queue_bytes", "SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES"},
     {"sonic", kInterface, "switch_ecn_marks", "SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS"},
-    {"infiniband_exporter", kPerfquery, "switch_errors", "infiniband_switch_port_symbol_error_total"},
-    {"infiniband_exporter", kPerfquery, "switch_errors", "infiniband_switch_port_receive_errors_total"},
+    {"infiniband_exporter", kPerfquery, "switch_errors",
+     "infiniband_switch_port_symbol_error_total"},
+    {"infiniband_exporter", kPerfquery, "switch_errors",
+     "infiniband_switch_port_receive_errors_total"},
     {"infiniband_exporter", kPerfquery, "switch_flaps", "infiniband_switch_port_link_downed_total"},
-    {"infiniband_exporter", kPerfquery, "switch_drops", "infiniband_switch_port_transmit_discards_total"},
-    {"infiniband_exporter", kPerfquery, "switch_waits", "infiniband_switch_port_transmit_wait_total"},
-    {"infiniband_exporter", kPerfquery, "switch_bytes", "infiniband_switch_port_transmit_data_bytes_total"},
+    {"infiniband_exporter", kPerfquery, "switch_drops",
+     "infiniband_switch_port_transmit_discards_total"},
+    {"infiniband_exporter", kPerfquery, "switch_waits",
+     "infiniband_switch_port_transmit_wait_total"},
 };
 
 Words labels_at(Level level) {
@@ -178,6 +184,17 @@ Result<Source> read_source(std::string_view signal, const Value& entry) {
   return source;
 }
 
+// A block's line is that of its first entry, and a mistake in its key is above that.
+void point_at_keys(Value& value, cabling::Lines lines) {
+  for (size_t line = std::min<size_t>(value.line, lines.size()); line > 0; --line) {
+    if (value.key.empty() || lines[line - 1].text.find(value.key) == std::string_view::npos)
+      continue;
+    value.line = static_cast<uint32_t>(line);
+    break;
+  }
+  for (Value& item : value.items) point_at_keys(item, lines);
+}
+
 // A list, or one thing by itself.
 std::span<const Value> entries_of(const Value& value) {
   return value.kind == Value::Kind::list ? std::span(value.items) : std::span(&value, 1);
@@ -189,7 +206,8 @@ Result<std::set<std::string>> presets_in(const Value& list) {
     if (known.empty() || known.back() != preset.name) known.push_back(preset.name);
   }
   if (!list) return std::set<std::string>(known.begin(), known.end());
-  if (list.kind == Value::Kind::map) return fault(list.line, "presets are a list, as in [dcgm, sonic]");
+  if (list.kind == Value::Kind::map)
+    return fault(list.line, "presets are a list, as in [dcgm, sonic]");
   std::set<std::string> chosen;
   for (const Value& entry : entries_of(list)) {
     for (const std::string_view name : split(entry.text, ',')) {
@@ -203,7 +221,9 @@ Result<std::set<std::string>> presets_in(const Value& list) {
 }  // namespace
 
 Result<Sources> sources_with(std::string_view name_map) {
-  Value documents = TRY(cabling::parse_yaml(cabling::plain_text(name_map)));
+  const std::string text = cabling::plain_text(name_map);
+  Value documents = TRY(cabling::parse_yaml(text));
+  point_at_keys(documents, cabling::lines_of(text));
   std::erase_if(documents.items, [](const Value& document) { return !document; });
   if (documents.items.size() > 1) return fault(documents.items[1].line, "a second document begins");
   const Value top = documents.items.empty() ? Value() : documents.items[0];

@@ -17,7 +17,7 @@ constexpr double kLeastPast = 600;
 constexpr double kDay = 86400;
 constexpr double kLongest = 31 * kDay;
 constexpr double kClockSlack = 300;
-constexpr double kFirstUnixTime = 1e8;   // a smaller number is a duration that lacks its unit
+constexpr double kFirstUnixTime = 1e8;      // a smaller number is a duration that lacks its unit
 constexpr double kFirstMillisecond = 1e11;  // Grafana's links have those
 
 constexpr std::pair<std::string_view, double> kUnits[] = {
@@ -27,9 +27,9 @@ constexpr std::pair<std::string_view, double> kUnits[] = {
 };
 
 // Of text in lower case. Those with no date are the last time that the clock showed so.
-constexpr const char* kLayouts[] = {"%Y-%m-%dt%H:%M:%S", "%Y-%m-%dt%H:%M", "%Y-%m-%d %H:%M:%S",
-                                    "%Y-%m-%d %H:%M",    "%Y-%m-%d",       "%H:%M:%S",
-                                    "%H:%M"};
+constexpr const char* kLayouts[] = {
+    "%Y-%m-%dt%H:%M:%S", "%Y-%m-%dt%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d",
+    "%H:%M:%S",          "%H:%M"};
 
 std::string_view take(std::string_view& text, std::string_view letters) {
   const std::string_view taken = text.substr(0, text.find_first_not_of(letters));
@@ -46,8 +46,9 @@ std::optional<double> duration_in(std::string_view text) {
   while (!text.empty()) {
     const auto count = parse_real(take(text, "0123456789."));
     const std::string_view word = take(text, "abcdefghijklmnopqrstuvwxyz");
-    const auto* unit = std::ranges::find_if(
-        kUnits, [&](const auto& row) { return std::ranges::count(split(row.first, ' '), word) > 0; });
+    const auto* unit = std::ranges::find_if(kUnits, [&](const auto& row) {
+      return std::ranges::count(split(row.first, ' '), word) > 0;
+    });
     if (!count || unit == std::end(kUnits)) return std::nullopt;
     sum += *count * unit->second;
   }

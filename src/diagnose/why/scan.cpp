@@ -28,7 +28,7 @@ constexpr std::string_view kSourceLabel = "fabricscope_source";
 constexpr std::string_view kKnownLabels =
     "node device port netdev lane priority gpu switch switch_port reason kind xid meaning action "
     "check severity direction serial vendor part_number active trust address bridge rank queue "
-    "queue_name state";
+    "queue_name state peer";
 
 std::string ranking(Scan scan, const std::string& series, const Period& period) {
   const std::string now = series + period.range();
@@ -38,11 +38,13 @@ std::string ranking(Scan scan, const std::string& series, const Period& period) 
       return fmt::format("topk({}, last_over_time({}) unless last_over_time({}{}) or increase({}))",
                          kLeaders, now, series, period.past_range(), now);
     case Scan::change:
-      return fmt::format("topk({}, stddev_over_time({}{}))", kLeaders, series, period.whole_range());
+      return fmt::format("topk({}, stddev_over_time({}{}))", kLeaders, series,
+                         period.whole_range());
     case Scan::low: return fmt::format("bottomk({}, avg_over_time({}))", kLeaders, now);
     case Scan::average: return fmt::format("topk({}, avg_over_time({}))", kLeaders, now);
     case Scan::appeared:
-      return fmt::format("topk({}, count_over_time({}) unless count_over_time({}))", kSparseLeaders, now, early);
+      return fmt::format("topk({}, count_over_time({}) unless count_over_time({}))", kSparseLeaders,
+                         now, early);
     case Scan::present: return fmt::format("topk({}, count_over_time({}))", kSparseLeaders, now);
     default: return fmt::format("topk({}, rate({}))", kLeaders, now);
   }
@@ -61,15 +63,22 @@ class Surveyor {
 
   Result<Survey> run(Asker& asker) {
     const std::string nodes = is_one_of("node", job_.nodes);
-    Query cables{"neighbours", fmt::format("group by (node, device, switch, switch_port) (last_over_time(fabric_neighbor_info{{{}}}{}))", nodes, period_.range())};
+    Query cables{"neighbours", fmt::format("group by (node, device, switch, switch_port) "
+                                           "(last_over_time(fabric_neighbor_info{{{}}}{}))",
+                                           nodes, period_.range())};
     // A daemon's restart, or a scrape that failed, is no silence.
     const double lately = std::max(period_.length() / 3, std::min(period_.length(), 120.0));
-    Query seen{"ports", fmt::format("max by (node, device) (count_over_time(fabric_rdma_port_state{{{}}}{}))", nodes, range_of(period_.end - lately, period_.end))};
-    const std::string clock = fmt::format(R"(fabric_collector_last_success_timestamp_seconds{{collector="rdma", {}}})", nodes);
+    Query seen{
+        "ports",
+        fmt::format("max by (node, device) (count_over_time(fabric_rdma_port_state{{{}}}{}))",
+                    nodes, range_of(period_.end - lately, period_.end))};
+    const std::string clock = fmt::format(
+        R"(fabric_collector_last_success_timestamp_seconds{{collector="rdma", {}}})", nodes);
     Query skew{"clocks", fmt::format("max by (node) ({0} - timestamp({0}))", clock)};
     std::vector<Query*> round{&cables, &seen, &skew};
     for (const Signal& signal : all_signals()) {
-      for (const Scan scan : {signal.level == Level::rank ? Scan::average : signal.scan, signal.second_scan}) {
+      for (const Scan scan :
+           {signal.level == Level::rank ? Scan::average : signal.scan, signal.second_scan}) {
         if (scan == Scan::none) continue;
         rankings_.push_back({&signal, scan, {std::string(signal.name), text_of(signal, scan)}});
         round.push_back(&rankings_.back().query);
@@ -79,13 +88,16 @@ class Surveyor {
 
     for (const Row& row : cables.rows) {
       if (!job_.has_device(row["node"], row["device"])) continue;
-      found_.cables.emplace(Address(row["node"], row["device"]), Address(row["switch"], row["switch_port"]));
-      hosts_.emplace(Address(row["switch"], row["switch_port"]), Address(row["node"], row["device"]));
+      found_.cables.emplace(Address(row["node"], row["device"]),
+                            Address(row["switch"], row["switch_port"]));
+      hosts_.emplace(Address(row["switch"], row["switch_port"]),
+                     Address(row["node"], row["device"]));
     }
     for (Ranking& ranking : rankings_) keep_leaders(ranking);
     for (size_t place = 0; place < kSuspectsOfASignal; ++place) {
       for (const Ranking& ranking : rankings_) {
-        if (place < ranking.query.rows.size()) suspect(ranking.signal->level, ranking.query.rows[place].labels);
+        if (place < ranking.query.rows.size())
+          suspect(ranking.signal->level, ranking.query.rows[place].labels);
       }
     }
     add_peers(seen.rows, lately);
@@ -99,7 +111,8 @@ class Surveyor {
     for (const Source& source : sources_) {
       if (source.signal != &signal || !source.is_scanned) continue;
       const bool is_everywhere = scan == Scan::fleet_rate || signal.level == Level::switch_port;
-      const Matchers matchers = is_everywhere ? Matchers() : on_nodes(source, job_.nodes, job_.owner);
+      const Matchers matchers =
+          is_everywhere ? Matchers() : on_nodes(source, job_.nodes, job_.owner);
       parts.push_back(fmt::format(R"(label_replace({}, "{}", "{}", "", ""))",
                                   ranking(scan, selector(source, matchers), period_), kSourceLabel,
                                   &source - sources_.data()));
@@ -129,14 +142,17 @@ class Surveyor {
     for (const auto& [source, value] : usual) highest = std::max(highest, value);
     const bool is_low = ranking.scan == Scan::low;
     std::erase_if(rows, [&](const Row& row) {
-      return !concerns_job(ranking, row) || (is_low ? row.value >= 0.97 * highest : row.value <= ranking.signal->notable);
+      return !concerns_job(ranking, row) ||
+             (is_low ? row.value >= 0.97 * highest : row.value <= ranking.signal->notable);
     });
     // The table of checks has causes before their symptoms.
     std::ranges::sort(rows, {}, [&](const Row& row) {
       return std::tuple(find_check(row["check"]), is_low ? row.value : -row.value, row.labels);
     });
     std::set<Address> taken;
-    std::erase_if(rows, [&](const Row& row) { return !taken.insert(address_of(ranking.signal->level, row.labels)).second; });
+    std::erase_if(rows, [&](const Row& row) {
+      return !taken.insert(address_of(ranking.signal->level, row.labels)).second;
+    });
     if (ranking.scan == ranking.signal->scan) found_.leaders[ranking.signal->name] = rows;
     ranking.query.rows = std::move(rows);
   }
@@ -149,7 +165,8 @@ class Surveyor {
     const Address address = address_of(level, labels);
     const Address node(address.first, "");
     if (level == Level::rank) admit(found_.rank_nodes, node, kSuspectsOfASignal);
-    if (level == Level::gpu || label_of(labels, "check").starts_with("gpu_")) admit(found_.gpu_nodes, node, kMostGpuNodes);
+    if (level == Level::gpu || label_of(labels, "check").starts_with("gpu_"))
+      admit(found_.gpu_nodes, node, kMostGpuNodes);
     if (level == Level::port) admit(found_.adapters, address, kMostAdapters);
     if (level == Level::switch_port) {
       admit(found_.switch_ports, address, kMostSwitchPorts);
@@ -160,14 +177,16 @@ class Surveyor {
   void add_far_ends() {
     for (const Address& adapter : found_.adapters) {
       const auto [first, end] = found_.cables.equal_range(adapter);
-      for (auto cable = first; cable != end; ++cable) admit(found_.switch_ports, cable->second, kMostSwitchPorts + kMostFarEnds);
+      for (auto cable = first; cable != end; ++cable)
+        admit(found_.switch_ports, cable->second, kMostSwitchPorts + kMostFarEnds);
     }
   }
 
   // The job's first and middle node are taken whole.
   void add_peers(const std::vector<Row>& seen, double seconds) {
     add_far_ends();
-    const Names whole{*job_.nodes.begin(), *std::next(job_.nodes.begin(), std::ssize(job_.nodes) / 2)};
+    const Names whole{*job_.nodes.begin(),
+                      *std::next(job_.nodes.begin(), std::ssize(job_.nodes) / 2)};
     for (const std::string& node : whole) {
       found_.gpu_nodes.emplace(node, "");
       found_.rank_nodes.emplace(node, "");
@@ -178,7 +197,8 @@ class Surveyor {
       if (!job_.has_device(row["node"], row["device"])) continue;
       ++found_.ports;
       found_.samples = std::max(found_.samples, row.value * period_.length() / seconds);
-      if (whole.contains(row["node"])) admit(found_.adapters, {row["node"], row["device"]}, kMostAdapters + 2 * kMostOfOneNode);
+      if (whole.contains(row["node"]))
+        admit(found_.adapters, {row["node"], row["device"]}, kMostAdapters + 2 * kMostOfOneNode);
     }
     if (job_.is_node()) add_far_ends();
   }
@@ -187,10 +207,14 @@ class Surveyor {
     Names skewed;
     for (const Row& row : offsets) {
       if (row.value < kSecondsAhead && row.value > -kSecondsBehind) continue;
-      skewed.insert(fmt::format("{} ({:.0f} s {})", row["node"], std::abs(row.value), row.value > 0 ? "ahead" : "behind, or its collector is stuck"));
+      skewed.insert(fmt::format("{} ({:.0f} s {})", row["node"], std::abs(row.value),
+                                row.value > 0 ? "ahead" : "behind, or its collector is stuck"));
     }
     if (skewed.empty()) return;
-    found_.warnings.push_back(fmt::format("Clock skew against Prometheus on {}. The times here are Prometheus's, and that node's logs will differ", some_of(skewed)));
+    found_.warnings.push_back(
+        fmt::format("Clock skew against Prometheus on {}. The times here are Prometheus's, and "
+                    "that node's logs will differ",
+                    some_of(skewed)));
   }
 
   const Footprint& job_;
@@ -215,13 +239,15 @@ Labels own_labels(const Source& source, const Labels& theirs) {
   // gnmic calls a target HOST:PORT.
   if (const auto name = ours.find("switch"); source.is_foreign && name != ours.end()) {
     const size_t colon = name->second.rfind(':');
-    if (colon != std::string::npos && parse_count(name->second.substr(colon + 1))) name->second.resize(colon);
+    if (colon != std::string::npos && parse_count(name->second.substr(colon + 1)))
+      name->second.resize(colon);
   }
   return ours;
 }
 
 Address address_of(Level level, const Labels& labels) {
-  if (level == Level::switch_port) return {label_of(labels, "switch"), label_of(labels, "switch_port")};
+  if (level == Level::switch_port)
+    return {label_of(labels, "switch"), label_of(labels, "switch_port")};
   if (level == Level::rank) return {label_of(labels, "node"), ""};
   return {label_of(labels, "node"), label_of(labels, level == Level::gpu ? "gpu" : "device")};
 }
@@ -233,12 +259,14 @@ Matchers on_nodes(const Source& source, const Names& nodes, const Owner& owner) 
   for (const std::string_view label : {"slurm_job", "workload", "namespace", "pod"}) {
     const std::string& value = label_of(owner.labels, label);
     if (value.empty()) continue;
-    matchers.push_back(is_one_of(source.label(label), {"", value, value.substr(value.rfind('/') + 1)}));
+    matchers.push_back(
+        is_one_of(source.label(label), {"", value, value.substr(value.rfind('/') + 1)}));
   }
   return matchers;
 }
 
-Result<Survey> survey(Asker& asker, const Footprint& job, const Period& period, const Sources& sources) {
+Result<Survey> survey(Asker& asker, const Footprint& job, const Period& period,
+                      const Sources& sources) {
   return Surveyor(job, period, sources).run(asker);
 }
 

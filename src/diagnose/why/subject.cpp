@@ -62,29 +62,33 @@ std::string matcher_for(const Subject& subject, std::string_view label) {
 // Adapters, GPUs and ranks that have the subject's label.
 struct Sightings {
   Query adapters{"the job's adapters", ""};
+  Query own_adapters{"the job's own adapters", ""};
   Query gpus{"the job's GPUs", ""};
   Query ranks{"the job's ranks", ""};
 
-  std::vector<Query*> all() { return {&adapters, &gpus, &ranks}; }
+  std::vector<Query*> all() { return {&adapters, &own_adapters, &gpus, &ranks}; }
 };
 
 Result<Sightings> look_for(Asker& asker, const Subject& subject, bool by_name,
                            const std::string& range, const Sources& sources) {
   const std::string_view label = naming_of(subject.kind).label;
   const auto seen = [&](std::string_view metric, std::string_view part) {
-    const std::string matcher = by_name ? matcher_for(subject, label) : fmt::format(R"({}!="")", label);
+    const std::string matcher =
+        by_name ? matcher_for(subject, label) : fmt::format(R"({}!="")", label);
     const std::string labels = subject.kind == Kind::node ? "node"
                                : by_name ? fmt::format("node, {}{}", part, kOwnerLabels)
                                          : fmt::format("{}, namespace, user, command", label);
-    return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, {matcher}), range);
+    return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, {matcher}),
+                       range);
   };
   Sightings found;
   if (subject.kind == Kind::node) {
-    found.adapters.text = seen("fabric_rdma_port_state", "") + " or " + seen("fabric_node_info", "");
+    found.adapters.text = seen("fabric_rdma_port_state", "");
+    found.own_adapters.text = seen("fabric_node_info", "");
     found.gpus.text = seen("fabric_gpu_up", "");
   } else {
-    found.adapters.text = seen("fabric_owner_queue_pairs", "device, ") + " or " +
-                          seen("fabric_rdma_owner_info", "device, ");
+    found.adapters.text = seen("fabric_owner_queue_pairs", "device, ");
+    found.own_adapters.text = seen("fabric_rdma_owner_info", "device, ");
     found.gpus.text = seen("fabric_gpu_owner_info", "gpu, ");
   }
   const auto steps = std::ranges::find(sources, find_signal("step_seconds"), &Source::signal);
@@ -127,29 +131,36 @@ Names nearest_names(const std::string& given, const Names& known) {
 
 Error unknown(Asker& asker, const Subject& subject, const Period& period, const Sources& sources) {
   auto others = look_for(asker, subject, false, period.range(), sources);
-  auto earlier = look_for(asker, subject, true, range_of(period.start - kSearchedBack, period.start), sources);
+  auto earlier =
+      look_for(asker, subject, true, range_of(period.start - kSearchedBack, period.start), sources);
   if (!others || !earlier) return others ? earlier.error() : others.error();
   const Names known = names_in(*others, subject.kind);
   const Names near = nearest_names(subject.name, known);
   std::string help;
-  if (std::ranges::any_of(names_in(*earlier, subject.kind), [&](const std::string& name) { return answers_to(name, subject.name); })) {
+  if (std::ranges::any_of(names_in(*earlier, subject.kind), [&](const std::string& name) {
+        return answers_to(name, subject.name);
+      })) {
     help = "it was there in the six hours before, so give --at or a longer --since";
   } else if (!near.empty()) {
     help = fmt::format("did you mean {}?", fmt::join(near, " or "));
   } else if (!known.empty()) {
-    help = fmt::format("there {} {}", known.size() == 1 ? "is" : "are", some_of(known, kMostSuggestions));
+    help = fmt::format("there {} {}", known.size() == 1 ? "is" : "are",
+                       some_of(known, kMostSuggestions));
   } else if (subject.kind == Kind::node) {
     help = "Prometheus has no series of fabricscope with a `node` label for that time";
   } else {
-    help = "Prometheus has none for that time. It takes the owners collector and `honor_labels: true`";
+    help =
+        "Prometheus has none for that time. It takes the owners collector and `honor_labels: true`";
     if (subject.kind == Kind::workload) help += ", and `owners.workloads: true`";
   }
   for (const std::string& gap : asker.gaps()) help += ". " + gap;
-  return {Cause::missing, printable(fmt::format(R"(no {} "{}" from {} to {}; {})", naming_of(subject.kind).noun,
-                                                subject.name, time_text(period.start), time_text(period.end), help))};
+  return {Cause::missing, printable(fmt::format(
+                              R"(no {} "{}" from {} to {}; {})", naming_of(subject.kind).noun,
+                              subject.name, time_text(period.start), time_text(period.end), help))};
 }
 
-bool has_part(const std::map<std::string, Names>& parts, const std::string& node, const std::string& part) {
+bool has_part(const std::map<std::string, Names>& parts, const std::string& node,
+              const std::string& part) {
   const auto found = parts.find(node);
   return found == parts.end() || part.empty() || found->second.contains(part);
 }
@@ -157,7 +168,8 @@ bool has_part(const std::map<std::string, Names>& parts, const std::string& node
 }  // namespace
 
 Owner Owner::of(const Labels& labels) {
-  const bool is_pod = !labels.contains("user") && !labels.contains("command") && !labels.contains("slurm_job");
+  const bool is_pod =
+      !labels.contains("user") && !labels.contains("command") && !labels.contains("slurm_job");
   Owner owner;
   for (const std::string_view name : split(kOwnerLabels, ',')) {
     const std::string& value = label_of(labels, name);
@@ -173,7 +185,8 @@ std::string Owner::name() const {
     if (std::string name = full_name(kind, labels); !name.empty()) return name;
   }
   const std::string& user = label_of(labels, "user");
-  return label_of(labels, labels.contains("unit") ? "unit" : "command") + (user.empty() ? "" : " of " + user);
+  return label_of(labels, labels.contains("unit") ? "unit" : "command") +
+         (user.empty() ? "" : " of " + user);
 }
 
 bool Footprint::has_device(const std::string& node, const std::string& device) const {
@@ -193,27 +206,32 @@ Result<Footprint> find_footprint(Asker& asker, const Subject& subject, const Per
   // Step times may have a workload's name without its kind.
   const Names all = names;
   std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::any_of(all, [&](const std::string& other) { return other.size() > name.size() && answers_to(other, name); });
+    return std::ranges::any_of(all, [&](const std::string& other) {
+      return other.size() > name.size() && answers_to(other, name);
+    });
   });
   if (names.size() > 1) {
     return failure(Cause::malformed, R"("{}" fits {}; give one of them)", printable(subject.name),
                    printable(some_of(names, kMostSuggestions)));
   }
 
-  Footprint footprint{.title = *names.begin(), .query = found.adapters.text};
+  Footprint footprint{.title = *names.begin()};
   for (Query* query : found.all()) {
     for (const Row& row : query->rows) {
       const std::string name = full_name(subject.kind, row.labels);
       if (name.empty() || !answers_to(footprint.title, name) || row["node"].empty()) continue;
       if (footprint.owner.empty()) footprint.owner = Owner::of(row.labels);
+      if (footprint.nodes.empty()) footprint.query = query->text;
       footprint.nodes.insert(row["node"]);
       if (!row["device"].empty()) footprint.devices[row["node"]].insert(row["device"]);
       if (!row["gpu"].empty()) footprint.gpus[row["node"]].insert(row["gpu"]);
     }
   }
   if (footprint.nodes.empty()) {
-    return failure(Cause::missing, "the series of {} have no `node` label; add it as in config/prometheus/prometheus.yml",
-                   printable(footprint.title));
+    return failure(
+        Cause::missing,
+        "the series of {} have no `node` label; add it as in config/prometheus/prometheus.yml",
+        printable(footprint.title));
   }
   if (footprint.is_node()) return footprint;
   if (subject.kind == Kind::pod && footprint.owner.labels.contains("workload")) {

@@ -28,7 +28,8 @@ struct Owner {
   bool operator<(const Owner& other) const { return name() < other.name(); }
 };
 
-inline constexpr std::string_view kOwnerLabels = "namespace, workload, pod, slurm_job, user, unit, command";
+inline constexpr std::string_view kOwnerLabels =
+    "namespace, workload, pod, slurm_job, user, unit, command";
 
 struct Footprint {
   Owner owner;  // empty for a node
