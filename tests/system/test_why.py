@@ -17,6 +17,7 @@ from why_fabric import (
     Fabric,
     counter,
     level,
+    owner_of,
     port,
     steady,
     switch_port,
@@ -232,6 +233,32 @@ def small_mtu(fabric):
 
 
 @story
+def mtu_that_was_put_back(fabric):
+    fabric.steps(lambda t: 3 if 1230 <= t < 1380 else 2)
+    fabric.set("fabric_link_mtu_bytes", port("n1", 1), lambda t: 1500 if 1230 <= t < 1380 else 9000)
+
+
+@story
+def fec_off(fabric):
+    fabric.slow_down()
+    fabric.set("fabric_link_fec_info", port("n1", 1, active="rs"), level(1, None))
+    fabric.set("fabric_link_fec_info", port("n1", 1, active="off"), level(None, 1))
+    fabric.set("fabric_link_crc_errors_total", port("n1", 1), counter(0, 50))
+
+
+@story
+def lost_on_the_way_out(fabric):
+    """The receiver would have counted the damage, had its own cable done it."""
+    fabric.slow_down()
+    fabric.set("fabric_rdma_sequence_naks_received_total", port("n1", 1), counter(0, 19))
+    fabric.set("fabric_rdma_out_of_sequence_total", port("n2", 1), counter(0, 20))
+
+
+def test_of_two_ends_the_one_whose_direction_nobody_watches_comes_first(why):
+    assert [cause["node"] for cause in why(lost_on_the_way_out)["causes"]] == ["n1", "n2"]
+
+
+@story
 def storm_from_another_job(fabric):
     fabric.slow_down()
     fabric.set("fabric_link_pfc_sent_seconds_total", port("n4", 0), counter(0, 0.7))
@@ -283,6 +310,8 @@ def infiniband_errors(fabric):
         (bad_uplink, ("link", None, None, "leaf0", "Ethernet49")),
         (narrow_pcie, ("pcie", "n2", "mlx5_0", "leaf0", "Ethernet2")),
         (small_mtu, ("setting", "n1", "mlx5_1", "leaf1", "Ethernet1")),
+        (mtu_that_was_put_back, ("setting", "n1", "mlx5_1", "leaf1", "Ethernet1")),
+        (fec_off, ("setting", "n1", "mlx5_1", "leaf1", "Ethernet1")),
         (storm_from_another_job, ("pause_storm", "n4", "mlx5_0", "leaf0", "Ethernet4")),
         (one_burst_of_drops, ("switch_drops", None, None, "leaf0", "Ethernet50")),
     ],
@@ -349,7 +378,17 @@ def slow_gpu_by_dcgm_and_nccl(fabric):
             fabric.set("DCGM_FI_DEV_SM_CLOCK", {"Hostname": node, "gpu": gpu}, clock)
 
 
-@pytest.mark.parametrize("spoil", [hot_gpu, first_xid, slow_gpu_by_dcgm_and_nccl])
+@story
+def lost_before_the_period(fabric):
+    fabric.slow_down()
+    gpu = {"node": "n3", "gpu": "1"}
+    fabric.set("fabric_gpu_up", gpu, level(1, 0, 1100))
+    fabric.set("fabric_gpu_owner_info", {**gpu, **owner_of("n3")}, level(1, None, 1100))
+
+
+@pytest.mark.parametrize(
+    "spoil", [hot_gpu, lost_before_the_period, first_xid, slow_gpu_by_dcgm_and_nccl]
+)
 def test_a_sick_gpu_is_named(why, spoil):
     answer = why(spoil)
     assert first(answer, "node", "gpu") == ("gpu", "n3", "1") and len(answer["causes"]) == 1

@@ -17,7 +17,7 @@ constexpr double kLostShare = 1e-3;  // on a slow link, where fewer count
 constexpr double kNotificationsASecond = 100;
 constexpr double kNotifiedShare = 5e-4;
 constexpr double kNotifiedShareWithNoPast = 0.01;
-constexpr double kWaitTicksASecond = 1e5;
+constexpr double kWaitTicksASecond = 1e6;  // a tick is some nanoseconds, so about 1% of the time
 constexpr double kPausedShare = 0.02;
 constexpr double kPauseFramesASecond = 1000;
 

@@ -19,6 +19,7 @@ enum class Depth {
   setting,
   pcie,
   link,
+  behind_link,  // what makes a sound link look bad, such as FEC that is off
 };
 
 enum class Harm {

@@ -92,7 +92,7 @@ class Search {
         seen("node, device", "fabric_neighbor_info", {is("switch", site_.switch_name)}, now_);
     std::vector<std::string> signs;
     for (const auto& [metric, least] : {std::pair("fabric_rdma_cnp_handled_total", 50.0),
-                                        {"fabric_rdma_transmit_wait_ticks_total", 1e4},
+                                        {"fabric_rdma_transmit_wait_ticks_total", 1e5},
                                         {"fabric_link_pfc_received_seconds_total", 0.01},
                                         {"fabric_rdma_sequence_naks_received_total", 0.2}}) {
       signs.push_back(fmt::format(
@@ -172,6 +172,9 @@ class Search {
         sender.is_aimed |= is_at_site(flow["destination_address"]);
       }
     }
+    for (const Owner& user : users_of({{{"node", site_.node}, {"device", site_.device}}})) {
+      if (senders.contains(user)) senders[user].is_aimed = true;
+    }
     std::erase_if(senders,
                   [](const auto& entry) { return entry.first.empty() || !entry.second.is_tied(); });
     return senders;
@@ -205,7 +208,7 @@ Result<void> find_culprits(Asker& asker, const Case& known, Suspicion& suspicion
         {"traffic",
          fmt::format("{} sends at least {}/s more than before, from {}; {}", owner.name(),
                      bytes_text(sender.bytes()), some_of(sender.nodes),
-                     sender.is_aimed       ? "its flows lead to this port"
+                     sender.is_aimed       ? "it uses this port"
                      : sender.is_throttled ? "the fabric holds its ports back too"
                                            : "it passes this switch"),
          search.query()});

@@ -22,7 +22,10 @@ struct Meaning {
 using enum Fault;
 
 constexpr Meaning kMeanings[] = {
-    {"device_gone", pcie, Depth::link, Harm::certain, "the adapter is gone"},
+    {"fec_mode", setting, Depth::behind_link, Harm::possible, "its FEC mode does not fit"},
+    {"subnet_manager", setting, Depth::behind_link, Harm::certain,
+     "no subnet manager has set it up"},
+    {"device_gone", pcie, Depth::behind_link, Harm::certain, "the adapter is gone"},
     {"adapter_health adapter_hung", pcie, Depth::pcie, Harm::possible, "the adapter has failed"},
     {"adapter_temperature", pcie, Depth::pcie, Harm::none, "the adapter is hot"},
     {"adapter_errors pcie_errors", pcie, Depth::pcie, Harm::none,
@@ -39,7 +42,7 @@ constexpr Meaning kMeanings[] = {
      "an error counter is stuck, and hides new errors"},
     {"icrc_errors", link, Depth::loss, Harm::none, "packets arrive damaged from further away"},
     {"link odd_error_rate", link, Depth::link, Harm::none, "the link has errors"},
-    {"swapped_cables miswired", setting, Depth::link, Harm::possible,
+    {"swapped_cables miswired", setting, Depth::behind_link, Harm::possible,
      "the cable is not where the sheet has it"},
     {"wrong_module wrong_firmware odd_firmware numa", setting, Depth::hint, Harm::none,
      "it is not built like its peers"},

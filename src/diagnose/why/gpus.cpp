@@ -155,10 +155,10 @@ class GpuJudge {
   }
 
   void nvlink() {
-    if (const Course links = gpu_.course("gpu_nvlinks"); links && links.last < links.before) {
-      add(Harm::certain, 45, links.onset(links.last),
+    if (const Course links = gpu_.course("gpu_nvlinks"); links && links.low < links.before) {
+      add(Harm::certain, 45, links.onset(links.low),
           known_.tell(links, fmt::format("{:.0f} of its NVLinks are active; {:.0f} before",
-                                         links.last, links.before)),
+                                         links.low, links.before)),
           "it has lost an NVLink");
     }
     if (const Rise errors = gpu_.rise("gpu_nvlink_errors"); errors.now >= 1) {
@@ -181,7 +181,12 @@ class GpuJudge {
 
 void gpu_rules(const Case& known, Suspicions& found) {
   for (const Part& gpu : known.history.gpus) {
-    if (known.job.has_gpu(gpu.address.first, gpu.address.second))
+    // A GPU that is lost has no owner any more.
+    const Series* owner = gpu.latest("gpu_owner");
+    const Course up = gpu.course("gpu_up");
+    const bool was_ours =
+        up && up.low == 0 && owner != nullptr && Owner::of(owner->labels) == known.job.owner;
+    if (was_ours || known.job.has_gpu(gpu.address.first, gpu.address.second))
       GpuJudge(known, gpu, found).judge();
   }
 }

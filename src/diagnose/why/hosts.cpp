@@ -29,20 +29,21 @@ class HostJudge : public PortJudge {
     const char* reseat =
         "Drain the node, and reseat the adapter and its riser. `lspci -vv` shows which link of the "
         "path is at fault.";
-    if (path && path.last < 0.9 * should) {
+    if (path && path.odd < 0.9 * should) {
       const double wire = port_.course("speed").high;
-      const bool has_fallen = path.last < 0.9 * path.before;
+      const bool has_fallen = path.odd < 0.9 * path.before;
       Suspicion& narrow = add(Fault::pcie,
-                              wire == 0 || path.last < 1.05 * wire ? Harm::certain
-                              : has_fallen                         ? Harm::possible
-                                                                   : Harm::none,
+                              wire == 0 || path.odd < 1.05 * wire ? Harm::certain
+                              : has_fallen                        ? Harm::possible
+                                                                  : Harm::none,
                               *path.series, "its PCIe link has trained down", reseat,
-                              has_fallen ? path.onset(path.last) : 0);
+                              has_fallen ? path.onset(path.odd) : 0);
       narrow.weight = 1e6;
+      narrow.is_over = path.odd != path.last;
       narrow.evidence.push_back(known_.tell(
           path,
           fmt::format("The PCIe path has carried {}/s {}, where it could carry {}/s{}",
-                      bytes_text(path.last), known_.since(narrow.onset), bytes_text(should),
+                      bytes_text(path.odd), spell(path, narrow.onset), bytes_text(should),
                       wire > 0 ? fmt::format("; the port needs {}/s", bytes_text(wire)) : "")));
       if (const Rise paused = port_.rise("pause_sent"); paused.now > 0.01)
         narrow.evidence.push_back(known_.tell(paused));
@@ -60,18 +61,21 @@ class HostJudge : public PortJudge {
     noisy.evidence.push_back(known_.tell(errors));
   }
 
-  void add_setting(const Course& course, Harm harm, double onset, std::string summary,
-                   const std::string& text, std::string next) {
+  Suspicion& add_setting(const Course& course, Harm harm, double onset, std::string summary,
+                         const std::string& text, std::string next) {
     Suspicion& odd =
         add(Fault::setting, harm, *course.series, std::move(summary), std::move(next), onset);
     // An old mistake can begin to hurt, as when the load grows.
-    if (!odd.is_new && loss_ && harm != Harm::none) odd.harm = Harm::possible;
-    odd.evidence.push_back(known_.tell(course, fmt::format("{}, {}", text, known_.since(onset))));
+    if (!odd.is_new && loss_) odd.is_new = odd.harm == Harm::certain;
+    odd.evidence.push_back(known_.tell(course, fmt::format("{}, {}", text, spell(course, onset))));
+    odd.is_over = course.odd != course.last;
+    odd.weight = 1;
     add_loss(odd);
+    return odd;
   }
 
   static double change_of(const Course& course) {
-    return course && course.last != course.before ? course.onset(course.last) : 0;
+    return course && course.odd != course.before ? course.onset(course.odd) : 0;
   }
 
   void mtu() {
@@ -81,15 +85,15 @@ class HostJudge : public PortJudge {
     const double should = std::max(mtu.before, usual("mtu").value_or(0));
     // RoCE's largest packet is 4,096 bytes and its headers.
     constexpr double kFullPacket = 4200;
-    if (frame && frame.last < std::min(mtu.last, kFullPacket)) {
+    if (frame && frame.odd < std::min(mtu.odd, kFullPacket)) {
       add_setting(frame, loss_ ? Harm::certain : Harm::possible,
                   std::max(change_of(mtu), change_of(frame)), "its MTU is above the switch's",
                   fmt::format("The MTU is {:.0f}, and the switch takes frames of {:.0f} bytes",
-                              mtu.last, frame.last),
+                              mtu.odd, frame.odd),
                   "Raise the MTU of the switch's port.");
-    } else if (mtu.last < std::min(should, kFullPacket)) {
+    } else if (mtu.odd < std::min(should, kFullPacket)) {
       add_setting(mtu, Harm::possible, change_of(mtu), "its MTU is too small",
-                  fmt::format("The MTU is {:.0f} instead of {:.0f}", mtu.last, should),
+                  fmt::format("The MTU is {:.0f} instead of {:.0f}", mtu.odd, should),
                   "Set the MTU back, and restart the job.");
     }
   }
@@ -102,16 +106,15 @@ class HostJudge : public PortJudge {
         if ((*other)["priority"] == (*series)["priority"])
           theirs = course_of(*other, known_.period());
       }
-      if (!ours || (theirs ? ours.last == theirs.last : ours.last >= ours.before)) continue;
-      return add_setting(
-          ours, loss_ ? Harm::certain : Harm::possible,
-          std::max(change_of(ours), change_of(theirs)), "PFC is not set as at the switch",
-          fmt::format("PFC on priority {} is {} here{}", (*series)["priority"],
-                      ours.last > 0 ? "on" : "off",
-                      !theirs           ? ""
-                      : theirs.last > 0 ? " and on at the switch"
-                                        : " and off at the switch"),
-          "Make the same priorities lossless at both ends; `dcb pfc show` has this end's.");
+      if (!ours || (theirs ? ours.odd == theirs.odd : ours.odd >= ours.before)) continue;
+      add_setting(ours, loss_ ? Harm::certain : Harm::possible,
+                  std::max(change_of(ours), change_of(theirs)), "PFC is not set as at the switch",
+                  fmt::format("PFC on priority {} is {} here{}", (*series)["priority"],
+                              ours.odd > 0 ? "on" : "off",
+                              !theirs          ? ""
+                              : theirs.odd > 0 ? " and on at the switch"
+                                               : " and off at the switch"),
+                  "Make the same priorities lossless at both ends; `dcb pfc show` has this end's.");
     }
   }
 
@@ -120,7 +123,7 @@ class HostJudge : public PortJudge {
     if (const Course vlan = port_.course("neighbor_vlan"); change_of(vlan) > 0) {
       add_setting(
           vlan, harm, change_of(vlan), "its switch port is in another VLAN",
-          fmt::format("The switch port's VLAN is {:.0f} instead of {:.0f}", vlan.last, vlan.before),
+          fmt::format("The switch port's VLAN is {:.0f} instead of {:.0f}", vlan.odd, vlan.before),
           "Put the switch's port back in its VLAN.");
     }
     if (const Course gid = port_.course("bad_gid")) {
@@ -144,10 +147,13 @@ class HostJudge : public PortJudge {
         if (!course || is->source != was->source || (*is)["netdev"] != (*was)["netdev"] ||
             onset <= was->points.back().time)
           continue;
+        if ((*is)["active"].ends_with("rs") || (*is)["trust"].starts_with("dscp"))
+          continue;  // as RoCE wants it
         add_setting(course, Harm::possible, onset, "a setting has changed",
                     fmt::format("{} is {}{} instead of {}{}", is->source->noun, (*is)["active"],
                                 (*is)["trust"], (*was)["active"], (*was)["trust"]),
-                    "Set it back, as on the other ports.");
+                    "Set it back, as on the other ports.")
+            .depth = (*is)["active"].empty() ? Depth::setting : Depth::behind_link;
       }
     }
   }

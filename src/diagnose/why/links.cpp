@@ -10,6 +10,7 @@
 namespace fabricscope::diagnose::why {
 namespace {
 
+constexpr double kInitializing = 2;
 constexpr double kActive = 4;
 constexpr double kErrorsThatHurt = 1;  // a second, where no loss is seen with them
 constexpr double kPoorBitErrorRatio = 1e-5;
@@ -46,6 +47,13 @@ class LinkJudge : public PortJudge {
           std::ranges::any_of(state.series->points, [&](Point point) { return point.value >= up; });
       if (!was_up) continue;  // it may never have had a cable
       const double onset = Course{state.series, up}.onset(state.last);
+      if (state.last >= kInitializing) {
+        add(Fault::setting, Harm::certain, *state.series, "no subnet manager has set it up",
+            "See that a subnet manager runs, and read its log.", onset)
+            .evidence.push_back(known_.tell(
+                state, "The port has had a link without being active " + known_.since(onset)));
+        return;
+      }
       Suspicion& down = add(Fault::link, Harm::certain, *state.series, "the link is down",
                             "Check the cable, both modules and the switch's port.", onset);
       down.weight = HUGE_VAL;
@@ -78,18 +86,21 @@ class LinkJudge : public PortJudge {
     const Course speed = port_.course("speed");
     const Course state = port_.course("state");
     if (!speed || (state && state.last < kActive)) return;
+    // A link has no speed to speak of while it retrains.
+    if (speed.odd != speed.last && port_.rise("flaps").count > 0) return;
     const double should = std::max(speed.before, usual("speed").value_or(0));
-    if (speed.last <= 0 || speed.last > 0.9 * should) return;
-    const bool has_fallen = speed.last < 0.9 * speed.before;
+    if (speed.odd <= 0 || speed.odd > 0.9 * should) return;
+    const bool has_fallen = speed.odd < 0.9 * speed.before;
     Suspicion& slow =
         add(Fault::link, Harm::certain, *speed.series, "the link runs below its speed",
             "Reseat the cable and reset the link. If it trains low again, replace the cable or the "
             "modules.",
-            has_fallen ? speed.onset(speed.last) : 0);
+            has_fallen ? speed.onset(speed.odd) : 0);
     slow.weight = 1e6;
+    slow.is_over = speed.odd != speed.last;
     slow.evidence.push_back(known_.tell(
         speed,
-        fmt::format("It has run at {} {}; {} {}", speed_text(speed.last), known_.since(slow.onset),
+        fmt::format("It has run at {} {}; {} {}", speed_text(speed.odd), spell(speed, slow.onset),
                     has_fallen ? "before, at" : "its peers run at", speed_text(should))));
     add_optics(slow);
   }

@@ -45,6 +45,11 @@ class PortJudge {
     return median(rail.size() >= 2 ? rail : all);
   }
 
+  // "since 14:05:15", and whether it has passed.
+  std::string spell(const Course& course, double onset) const {
+    return known_.since(onset) + (course.odd == course.last ? "" : ", for a time");
+  }
+
   void add_loss(Suspicion& suspicion) const {
     if (loss_) suspicion.evidence.push_back(known_.tell(loss_));
   }

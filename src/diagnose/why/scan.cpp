@@ -121,6 +121,7 @@ class Surveyor {
   }
 
   bool concerns_job(const Ranking& ranking, const Row& row) const {
+    if (ranking.signal->name == "gpu_up") return true;
     if (ranking.signal->level == Level::gpu) return job_.has_gpu(row["node"], row["gpu"]);
     return ranking.signal->level != Level::port || ranking.scan == Scan::fleet_rate ||
            row["check"].starts_with("gpu_") || job_.has_device(row["node"], row["device"]);
@@ -229,7 +230,7 @@ class Surveyor {
 
 Labels own_labels(const Source& source, const Labels& theirs) {
   static const std::vector<std::string_view> kKnown = split(kKnownLabels, ' ');
-  Labels ours = source.signal->name == "owner" ? Owner::of(theirs).labels : Labels();
+  Labels ours = source.signal->name.ends_with("owner") ? Owner::of(theirs).labels : Labels();
   for (const std::string_view name : kKnown) {
     const std::string& value = label_of(theirs, source.label(name));
     if (!value.empty()) ours.emplace(name, value);

@@ -93,10 +93,14 @@ Course course_of(const Series& series, const Period& period) {
   std::vector<double> past = series.values(period.past, period.start);
   past.resize((past.size() + 1) / 2);
   const std::vector<double> late = series.values(period.last_third(), period.end);
+  const double before = past.empty() ? values.front() : median(past);
+  const auto odd =
+      std::find_if(values.rbegin(), values.rend(), [&](double value) { return value != before; });
   return {.series = &series,
-          .before = past.empty() ? values.front() : median(past),
+          .before = before,
           .now = late.empty() ? values.back() : median(late),
           .last = values.back(),
+          .odd = odd == values.rend() ? before : *odd,
           .low = std::ranges::min(values),
           .high = std::ranges::max(values),
           .mean = mean(values)};

@@ -39,6 +39,7 @@ struct Course {
   double before = 0;  // with no past, the first value
   double now = 0;     // the median of the period's last third
   double last = 0;
+  double odd = 0;  // the last value that was not `before`, if there is one
   double low = 0;
   double high = 0;
   double mean = 0;

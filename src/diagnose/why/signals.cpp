@@ -63,6 +63,7 @@ constexpr Signal kSignals[] = {
     {"gpu_celsius", gpu},
     {"gpu_capped", gpu},
     {"gpu_idle", gpu},
+    {"gpu_owner", gpu},
     {"gpu_remap_failed", gpu},
 
     {"switch_errors", switch_port, rate, 0.005},
@@ -180,6 +181,7 @@ constexpr Own kOwn[] = {
     {"gpu_nvlinks", "gpu_nvlinks", "", true, "state", "active"},
     {"gpu_celsius", "gpu_temperature_celsius", "", true, "sensor", "gpu"},
     {"gpu_remap_failed", "gpu_remap_failed", ""},
+    {"gpu_owner", "gpu_owner_info", ""},
 
     {"switch_errors", "switch_port_fcs_errors_total", "FCS errors"},
     {"switch_errors", "switch_port_symbol_errors_total", "Symbol errors", kUnscanned},

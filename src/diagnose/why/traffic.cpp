@@ -12,6 +12,7 @@ constexpr double kPausingShare = 0.05;
 constexpr double kStormShare = 0.2;
 constexpr double kStormFramesASecond = 1000;
 constexpr double kStoppedShare = 0.5;
+constexpr double kWatchedWeight = 0.8;
 constexpr size_t kMostEndsOfOneFault = 4;
 
 Suspicion begun(Fault fault, Depth depth, Harm harm, Site site, const Rise& rise,
@@ -139,8 +140,13 @@ void loss(const Case& known, Suspicions& found) {
   std::vector<std::pair<double, const Part*>> lossy;
   for (const Part& port : known.history.ports) {
     if (!known.is_ours(port) || !known.loss_at(port)) continue;
-    // Of two ends that are level, the one that misses packets is nearer to where they go missing.
-    double rate = 1.2 * port.rise("lost_inbound").excess() + port.rise("lost_outbound").excess();
+    // A cable damages what it loses, and its receiver counts that. So a direction whose receiver
+    // counts errors, and has none, is the less likely one.
+    const Part* far = known.far_end(port);
+    const double inbound = port.rise("errors") ? kWatchedWeight : 1.2;
+    const double outbound = far != nullptr && far->rise("switch_errors") ? kWatchedWeight : 1;
+    double rate = inbound * port.rise("lost_inbound").excess() +
+                  outbound * port.rise("lost_outbound").excess();
     // The rail at fault loses probes to every peer, and the others only to it.
     double peers = 0;
     for (const Series* peer : port.all("probes_lost")) {
