@@ -20,14 +20,17 @@ constexpr Question kQuestions[] = {
     {kStatuses, "status", "fabric_check_status{{{0}}} == 1"},
     {"findings", "check, severity, scope, device, port, netdev, gpu",
      "fabric_check_finding{{{0}}}"},
-    // A command in brackets is a part of the kernel, and nobody's job.
-    {"owners", "device, namespace, pod, workload, slurm_job, unit, command",
-     R"(fabric_owner_queue_pairs{{command!~"\\[.*\\]",{0}}} > 0 or fabric_rdma_owner_info{{{0}}})"},
+    // A command in brackets is a part of the kernel, and nobody's job. UCX shows no queue pairs, so
+    // an owner that has none counts wherever it has a device open.
+    {"owners", "device, namespace, pod, container, workload, slurm_job, unit, command",
+     R"(fabric_owner_queue_pairs{{command!~"\\[.*\\]",{0}}} > 0 or fabric_rdma_owner_info{{{0}}} )"
+     R"(or (fabric_owner_contexts{{{0}}} unless on (node, namespace, pod, slurm_job, unit, command) )"
+     R"(fabric_owner_queue_pairs{{{0}}}))"},
     // A node may have a thousand virtual functions, and few of them matter.
     {"functions", "device, parent",
      R"(fabric_rdma_device_info{{parent!="",{0}}} and on (node, device) )"
      R"((fabric_owner_queue_pairs{{command!~"\\[.*\\]",{0}}} or fabric_rdma_owner_info{{{0}}} )"
-     R"(or fabric_check_finding{{{0}}}))"},
+     R"(or fabric_owner_contexts{{{0}}} or fabric_check_finding{{{0}}}))"},
     {"ports", "device, port, netdev",
      R"(fabric_rdma_port_info{{{0}}} unless on (node, device) )"
      R"(fabric_rdma_device_info{{parent!="",{0}}})"},

@@ -14,6 +14,7 @@ from lab import free_port, wait_until
 from map_scene import AT, Scene, export, export_large, export_map, gpus
 
 FOUR = rail_fabric(pods=1, groups=2, hosts=2, rails=2)
+CLOCK = vector([{}]).replace(b'"1"', b'"%d"' % AT)
 HOSTILE = "</script><!--<img src=stray>'\"&amp;#é$(x)"
 
 
@@ -54,6 +55,10 @@ def prometheus(tmp_path_factory):
             scene.report({"gpu2": ("rail1", "lane_power", "critical")}, unheard=["gpu4"])
             scene.run(gpus(2, 3), namespace="train", workload="llama")
             scene.run(["gpu1"], command="[ib_core]")
+            scene.run(["gpu1"], unit="fabricscope.service")
+            daemon = {"namespace": "monitoring", "pod": "fabricscope-x", "container": "fabricscope"}
+            scene.run(["gpu3"], **daemon)
+            scene.add("owner_contexts", "gpu1", device="mlx5_0", command="mpirun", **daemon)
             scene.add("rdma_device_info", "gpu2", device="mlx5_9", parent="mlx5_0")
             scene.add("owner_queue_pairs", "gpu2", device="mlx5_9", slurm_job="77")
         scene = Scene(
@@ -117,7 +122,7 @@ def test_a_finding_is_on_its_link_and_a_silent_host_is_not_known(open_map, four)
 
 def test_a_job_is_hurt_only_by_the_links_that_it_uses(open_map, four):
     tab = open_map(four)
-    assert tab.texts("#jobs li") == ["✕train/llama 2 hosts", "✓job 77 1 host"]
+    assert tab.texts("#jobs li") == ["✕train/llama 2 hosts", "✓mpirun 1 host", "✓job 77 1 host"]
     tab.click('#jobs [href*="77"]')
     tab.wait_for("--slurm-job 77 --at 2026-01-01T00:00:00Z", "#subject")
     assert "Shares ports train/llama" in tab.text("#subject")
@@ -156,6 +161,22 @@ def test_a_map_with_other_names_than_the_daemons_still_gets_their_findings(
     tab = open_map(export(tmp_path, cables, *asking(prometheus)))
     assert wires(tab, ".sick") == [["GPU2.example.org", "leaf1-1"]]
     assert tab.texts('[aria-label^="In Prometheus, but not"] .tile') == ["✓ gpu3"]
+
+
+def test_an_nvlink_domain_lights_its_hosts_and_a_sick_gpu_is_named(open_map, tmp_path):
+    sick = {"node": "gpu2", "check": "gpu_lost", "severity": "critical", "gpu": "5"}
+    with Canned() as server:
+        server.show(FOUR)
+        racks = [{"node": node, "domain": "rack-7"} for node in gpus(2, 3)]
+        server.replies["nvlink_domain_info"] = vector(racks)
+        server.replies["gpu) (fabric_check_finding"] = vector([sick])
+        server.replies["time()"] = CLOCK
+        fabricscope("topology", "discover", "--prometheus", server.url, "--map", tmp_path / "map")
+        tab = open_map(export_map(tmp_path, "--prometheus", server.url), host="gpu3")
+    tab.click('#subject [data-key="NVLink"] a')
+    tab.wait_for("rack-7", "#subject h2")
+    assert names(tab, ":not(.dim)") == gpus(2, 3)
+    assert tab.texts("#findings li") == ["✕gpu lost GPU 5 gpu2"]
 
 
 def test_a_miswired_cable_is_drawn_and_listed(open_map, tmp_path):
@@ -229,7 +250,7 @@ def test_every_query_has_the_token_and_their_number_is_fixed(tmp_path):
     for cables in FOUR, rail_fabric(pods=2, groups=4, hosts=8, rails=2):
         with Canned() as server:
             server.show(cables, switches_report=False)
-            server.replies["time()"] = vector([{}]).replace(b'"1"', b'"%d"' % AT)
+            server.replies["time()"] = CLOCK
             export(tmp_path, cables, "--prometheus", server.url, "--token-file", tmp_path / "token")
             assert [token for _, _, token in server.calls] == ["Bearer sesame"] * 10
         page = (tmp_path / "map.html").read_text()

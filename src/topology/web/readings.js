@@ -8,6 +8,8 @@ import { graver, severityIn } from "./health.js";
 /** @import { Labels } from "../../serve/web/api.js" */
 /** @import { Answer, Fabric, Finding, Job, Machine, Port } from "./fabric.js" */
 
+const DAEMON = /^fabricscope(\.service)?$/;
+
 /**
  * @param {Fabric} fabric
  * @param {Record<string, Answer>} answers
@@ -58,7 +60,12 @@ export function addReadings(fabric, answers) {
     machine.findings.push(finding);
     fabric.findings.push(finding);
   });
-  each("owners", (machine, labels) => {
+  each("owners", (machine, scraped) => {
+    // Kubernetes' discovery puts the daemon's own Pod on a series that has none.
+    const isPod = !(scraped.slurm_job ?? scraped.unit ?? scraped.command);
+    const labels = isPod ? scraped : { ...scraped, pod: undefined, workload: undefined };
+    // The daemon's probes are no job.
+    if (DAEMON.test((isPod ? labels.container : (labels.unit ?? labels.command)) ?? "")) return;
     const job = jobOf(fabric, labels);
     if (!job.hosts.has(machine)) machine.jobs.push(job);
     job.hosts.add(machine);
