@@ -29,7 +29,7 @@ _KEYS = {
 
 class Browser:
     def __init__(self) -> None:
-        program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+        program = next((path for name in _PROGRAMS if (path := shutil.which(name))), None)
         assert program, f"none of {_PROGRAMS} is on PATH; run packaging/deps browser"
         self.events: list[dict[str, Any]] = []
         self._calls = 0
@@ -149,7 +149,7 @@ class Tab:
         window = self._browser.call("Browser.getWindowForTarget", targetId=self._target)["windowId"]
         state = {"windowState": "minimized" if hidden else "normal"}
         self._browser.call("Browser.setWindowBounds", windowId=window, bounds=state)
-        wait_until(lambda: self.evaluate("document.hidden") == hidden, "the window")
+        wait_until(lambda: bool(self.evaluate("document.hidden")) == hidden, "the window")
 
     def picture(self) -> bytes:
         """A PNG of the whole page."""
