@@ -23,7 +23,7 @@ constexpr size_t kMaxOutputBytes = 16 << 20;
 bool has_active_link(const nvidia::NvlinksByUuid& all) {
   return std::ranges::any_of(all, [](const auto& gpu) {
     return std::ranges::any_of(gpu.second,
-                               [](const auto& it) { return it.second.is_active == true; });
+                               [](const auto& it) { return it.second.is_active.value_or(false); });
   });
 }
 
