@@ -167,6 +167,7 @@ def test_a_mistake_in_the_flags_is_named(prometheus, at, flag, said):
         ("series:\n  step_seconds: x{a='b'}", "line 2: .*put label values under `match`"),
         ("series:\n  step_seconds: {scale: 2}", "line 2: step_seconds needs a `metric`"),
         ("series:\n  step_seconds:\n    metric: x\n    scale: 0,001", "line 4: the scale"),
+        ("series:\n  step_seconds:\n    metric: x\n    scale:", "line 4: the scale"),
         ("series:\n  gpu_celsius: {metric: x, labels: {node: a-b}}", "is not the name of a label"),
         ("series:\n  gpu_celsius: x\n  gpu_celsius: y", "line 3: .*twice"),
         ("- step_seconds", "line 1: expected keys"),

@@ -82,7 +82,7 @@ class Search {
     for (const Row& row : flows_.rows) addresses.insert(row["source_address"]);
     nodes.erase("");
     const Matchers there{is_one_of("node", nodes)};
-    const std::string labels = fmt::format("address, node, device, {}", kOwnerLabels);
+    const std::string labels = fmt::format("address, use, node, device, {}", kOwnerLabels);
     owners_.text = owners_on(there, now_);
     addresses_.text = seen(labels, "fabric_address_info", {is_one_of("address", addresses)}, now_) +
                       " or " +
@@ -165,7 +165,9 @@ class Search {
       const auto from = std::ranges::find(addresses_.rows, flow["source_address"],
                                           [](const Row& row) { return row["address"]; });
       if (from == addresses_.rows.end()) continue;
-      for (const Owner& user : job_of(*from).empty() ? users_of(*from) : std::set{job_of(*from)}) {
+      // A shared address has no owner, though the scrape may have put the daemon's Pod on it.
+      const bool is_owned = (*from)["use"] != "shared" && (*from)["use"] != "idle";
+      for (const Owner& user : is_owned ? std::set{job_of(*from)} : users_of(*from)) {
         Sender& sender = note(senders, user, *from);
         sender.by_flows = std::max(sender.by_flows, flow.value);
         sender.is_near = true;

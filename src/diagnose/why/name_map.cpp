@@ -174,7 +174,7 @@ Result<Source> read_source(std::string_view signal, const Value& entry) {
     if (!label.items.empty()) return fault(label.line, "a label can match only one value");
     source.match[TRY(name_in(label, label.key, false))] = label.text;
   }
-  if (const Value& scale = entry["scale"]) {
+  if (const Value& scale = entry["scale"]; scale.line > 0) {
     source.scale = parse_real(trim(scale.text)).value_or(0);
     if (source.scale <= 0) {
       return fault(scale.line, "the scale {} is not a number above 0, such as 0.001",

@@ -50,6 +50,26 @@ std::string ranking(Scan scan, const std::string& series, const Period& period) 
   }
 }
 
+// Each ranking reads a series of every port, which is what takes the time. These wait for a second
+// round, and are left out unless the first has found one of `symptoms`.
+struct Sequel {
+  std::string_view signals;
+  std::string_view symptoms;
+};
+
+constexpr Sequel kSequels[] = {
+    {"pause_sent switch_storms switch_pfc_received", "pause_received"},
+    {"switch_ecn_marks switch_queue_bytes switch_queued_bytes switch_waits",
+     "cnp_sent cnp_handled waits pause_received"},
+    {"switch_drops switch_drop_events", "lost_inbound lost_outbound probes_lost"},
+};
+
+// What is not needed where the other has data.
+constexpr std::pair<std::string_view, std::string_view> kStandIns[] = {
+    {"pause_frames_sent", "pause_received"},
+    {"pause_frames_received", "pause_received"},
+};
+
 struct Ranking {
   const Signal* signal;
   Scan scan;
@@ -75,16 +95,10 @@ class Surveyor {
     const std::string clock = fmt::format(
         R"(fabric_collector_last_success_timestamp_seconds{{collector="rdma", {}}})", nodes);
     Query skew{"clocks", fmt::format("max by (node) ({0} - timestamp({0}))", clock)};
-    std::vector<Query*> round{&cables, &seen, &skew};
-    for (const Signal& signal : all_signals()) {
-      for (const Scan scan :
-           {signal.level == Level::rank ? Scan::average : signal.scan, signal.second_scan}) {
-        if (scan == Scan::none) continue;
-        rankings_.push_back({&signal, scan, {std::string(signal.name), text_of(signal, scan)}});
-        round.push_back(&rankings_.back().query);
-      }
-    }
-    TRY(asker.ask(round));
+    TRY(rank(asker, {&cables, &seen, &skew}, true));
+    TRY(rank(asker, {}, false));
+    std::ranges::sort(rankings_, {},
+                      [](const Ranking& one) { return std::pair(one.signal, one.scan); });
 
     for (const Row& row : cables.rows) {
       if (!job_.has_device(row["node"], row["device"])) continue;
@@ -93,7 +107,7 @@ class Surveyor {
       hosts_.emplace(Address(row["switch"], row["switch_port"]),
                      Address(row["node"], row["device"]));
     }
-    for (Ranking& ranking : rankings_) keep_leaders(ranking);
+
     for (size_t place = 0; place < kSuspectsOfASignal; ++place) {
       for (const Ranking& ranking : rankings_) {
         if (place < ranking.query.rows.size())
@@ -106,10 +120,50 @@ class Surveyor {
   }
 
  private:
-  std::string text_of(const Signal& signal, Scan scan) const {
+  Result<void> rank(Asker& asker, std::vector<Query*> round, bool is_first) {
+    const size_t known = rankings_.size();
+    for (const Signal& signal : all_signals()) {
+      for (const Scan scan :
+           {signal.level == Level::rank ? Scan::average : signal.scan, signal.second_scan}) {
+        if (scan == Scan::none) continue;
+        rankings_.push_back(
+            {&signal, scan, {std::string(signal.name), text_of(signal, scan, is_first)}});
+        round.push_back(&rankings_.back().query);
+      }
+    }
+    // The first round has shown that Prometheus is there, so a failure of the second is a gap.
+    if (const Result<void> asked = asker.ask(round); !asked && is_first) return asked;
+    for (size_t i = known; i < rankings_.size(); ++i) keep_leaders(rankings_[i]);
+    return {};
+  }
+
+  bool is_due(const Source& source, bool is_first) const {
+    const std::string_view name = source.signal->name;
+    const auto* sequel = std::ranges::find_if(kSequels, [&](const Sequel& row) {
+      return std::ranges::count(split(row.signals, ' '), name) > 0;
+    });
+    const auto* stand_in =
+        std::ranges::find(kStandIns, name, [](const auto& row) { return row.first; });
+    std::string_view better = stand_in != std::end(kStandIns) ? stand_in->second : "";
+    // DCGM repeats some of what the daemon has.
+    if (source.is_foreign && source.signal->level == Level::gpu) better = name;
+    if (is_first) return sequel == std::end(kSequels) && better.empty();
+    if (std::ranges::any_of(found_.with_data,
+                            [&](const Source* other) { return other->signal->name == better; }))
+      return false;
+    // With nothing better, a stand-in's own symptom is not known yet either.
+    if (!better.empty()) return true;
+    return sequel != std::end(kSequels) &&
+           std::ranges::any_of(split(sequel->symptoms, ' '), [&](std::string_view symptom) {
+             const auto leaders = found_.leaders.find(symptom);
+             return leaders != found_.leaders.end() && !leaders->second.empty();
+           });
+  }
+
+  std::string text_of(const Signal& signal, Scan scan, bool is_first) const {
     std::vector<std::string> parts;
     for (const Source& source : sources_) {
-      if (source.signal != &signal || !source.is_scanned) continue;
+      if (source.signal != &signal || !source.is_scanned || !is_due(source, is_first)) continue;
       const bool is_everywhere = scan == Scan::fleet_rate || signal.level == Level::switch_port;
       const Matchers matchers =
           is_everywhere ? Matchers() : on_nodes(source, job_.nodes, job_.owner);
@@ -154,7 +208,9 @@ class Surveyor {
     std::erase_if(rows, [&](const Row& row) {
       return !taken.insert(address_of(ranking.signal->level, row.labels)).second;
     });
-    if (ranking.scan == ranking.signal->scan) found_.leaders[ranking.signal->name] = rows;
+    if (ranking.scan == ranking.signal->scan) {
+      std::ranges::copy(rows, std::back_inserter(found_.leaders[ranking.signal->name]));
+    }
     ranking.query.rows = std::move(rows);
   }
 
