@@ -345,7 +345,6 @@ def test_congestion_names_the_queue_and_who_fills_it_and_not_who_sends_most(why)
 def flows_from_a_shared_address(fabric):
     noisy_neighbor(fabric)
     fabric.scraped_as = [{"namespace": "monitoring", "pod": "fabricscope-x7k2p"}]
-    fabric.set("fabric_rdma_transmit_bytes_total", port("n4", 0), counter(10e9))
     address = {"node": "n4", "device": "mlx5_0", "address": "10.0.0.4", "use": "shared"}
     fabric.set("fabric_address_info", address, steady(1))
     flow = switch_port("leaf0", "Ethernet4", source_address="10.0.0.4")
