@@ -1,5 +1,7 @@
 #include "collectors/owners/census.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -48,6 +50,12 @@ Result<Owner> owner_of(const Creator& creator, Duration seen, Resolver& resolver
   return failure(Cause::denied,
                  "some processes do not show in /proc; check {}, hidepid and ProtectProc",
                  kProcfs.key);
+}
+
+// The daemon's probes are nobody's work. As an owner they would make each device a shared one, and
+// each idle link one with a job on it.
+bool is_this_process(const Creator& creator) {
+  return creator.thread != 0 && tgkill(getpid(), static_cast<pid_t>(creator.thread), 0) == 0;
 }
 
 // One copy of an owner for all its queue pairs.
@@ -141,6 +149,7 @@ Result<void> Census::count(sys::rdma::Netlink& netlink, const sys::rdma::Device&
 // What an earlier round saw of a process that has since ended went with it.
 void Census::credit(const ByCreator& holdings, Duration seen, bool is_fresh, Round& round) {
   for (const auto& [creator, holding] : holdings) {
+    if (is_this_process(creator)) continue;
     const Result<Owner> owner = owner_of(creator, seen, round.resolver);
     if (!owner && is_fresh) round.failed_lookups.push_back(owner.error());
     if (!owner && owner.error().cause == Cause::missing) continue;
