@@ -129,6 +129,22 @@ class Rig:
         cgroup = f"/sys/fs/cgroup/system.slice/slurmstepd.scope/job_{job}/step_0"
         return self.lab.start(f"mkdir -p {cgroup}; echo $$ >{cgroup}/cgroup.procs; exec {command}")
 
+    @contextmanager
+    def job(self, number: str, rails: list[Rail]) -> Iterator[None]:
+        """A rank on each of two rails exchanges messages with one on node-b, for minutes."""
+        with ExitStack() as cleanup:
+            for far, rail in enumerate(rails):
+                # The delay paces the traffic, which would otherwise keep the emulator busy.
+                self.lab.run(f"tc -n leaf qdisc add dev swp{far} root netem delay 25ms")
+                cleanup.callback(self.lab.run, f"tc -n leaf qdisc del dev swp{far} root")
+                port = 18800 + far
+                command = f"ibv_rc_pingpong -g 1 -e -n 10000 -s 4096 -p {port}"
+                cleanup.callback(self.start_rank(f"{command} -d rxe{far}", number).kill)
+                wait_until(lambda: self.lab.run(f"ss -Hltn sport = :{port}"), "a rank", 60)
+                client = self.start_rank(f"{command} -d {rail.device} 127.0.0.1", number)
+                cleanup.callback(client.kill)
+            yield
+
     def check(self, since: float, *flags: str) -> tuple[int, Any]:
         """The exit status and the JSON of `check`, for node-a since that time.monotonic()."""
         window = f"--window={round(1000 * (time.monotonic() - since))}ms"
