@@ -1,6 +1,6 @@
 """Two healthy nodes in one guest, for faults to be put into.
 
-    node-a: rxe2 to rxe5 on rail0 to rail3 -- leaf-1 -- node-b: rxe0 and rxe1
+    node-a: rxe2 to rxe5 on rail0 to rail3 -- leaf-1 -- node-b: rxe6 and rxe7 on rail4 and rail5
             and the InfiniBand port ib0
 
 Each node has its daemon. Those of node-a's rails have a module, a line in a cabling sheet, a rank of
@@ -25,7 +25,7 @@ from lab_rdma import RdmaDevice
 from lab_switch import Switch
 
 JOB = "4711"
-FAR_DEVICE, FAR_ADDRESS = "rxe1", "192.0.2.2"
+FAR_DEVICE, FAR_ADDRESS = "rxe7", "192.0.2.8"
 SWITCH = "leaf-1"
 
 _SHEET = "/run/cables.csv"
@@ -41,7 +41,7 @@ _BOTH = {
 _NODE_A = {
     "node_name": "node-a",
     "listen": f":{DAEMON_PORT}",
-    "devices": {"exclude": ["rxe0", "rxe1"]},
+    "devices": {"include": ["rxe[2-5]", "ib0"]},
     "checks": {"window": "4s", "expect": _SHEET},
     "probe": {"peers": [FAR_ADDRESS], "interval": "500ms", "paths": 2},
 }
@@ -50,7 +50,7 @@ _NODE_B = {
     "interval": "3s",
     "listen": f":{SECOND_PORT}",
     "collectors": ["rdma", "owners", "probe"],
-    "devices": {"include": ["rxe0", "rxe1"]},
+    "devices": {"include": ["rxe6", "rxe7"]},
     "probe": {"allow": ["192.0.2.0/24"]},
 }
 _OLD_ERRORS = {
@@ -62,7 +62,7 @@ _OLD_ERRORS = {
 
 
 class Rail:
-    """A port of node-a."""
+    """A port with Soft-RoCE on it."""
 
     def __init__(self, lab: Lab, number: int) -> None:
         self.nic = Nic(lab, f"rail{number}", driver="mlx5_core")
@@ -96,14 +96,15 @@ class Rail:
 class Rig:
     def __init__(self, lab: Lab, cleanup: ExitStack) -> None:
         self.lab = lab
-        self.rails = []
-        for number in range(4):
+        rails = []
+        for number in range(6):
             rail = Rail(lab, number)
             cleanup.callback(rail.nic.remove)
             rail.restore()
             rail.nic.set_link_down_events(7)
             rail.nic.add_soft_roce(number + 2)
-            self.rails.append(rail)
+            rails.append(rail)
+        self.rails, self._far_rails = rails[:4], rails[4:]
         self.infiniband = RdmaDevice(lab, "ib0", ["rp_cnp_handled"], link_layer="InfiniBand")
         cleanup.callback(self.infiniband.remove)
         self.infiniband.set_lid(5)
@@ -115,7 +116,7 @@ class Rig:
         for number, rail in enumerate(self.rails):
             self.start_rank(f"ibv_rc_pingpong -g 1 -d {rail.device} -p {18700 + number}")
         lab.write(_SHEET, self.sheet())
-        self.far = self._start_daemon(_NODE_B, lab.second_url)
+        self._start_daemon(_NODE_B, lab.second_url)
         self.daemon = self._start_daemon(_NODE_A, lab.url)
 
     def sheet(self) -> str:
@@ -133,13 +134,12 @@ class Rig:
     def job(self, number: str, rails: list[Rail]) -> Iterator[None]:
         """A rank on each of two rails exchanges messages with one on node-b, for minutes."""
         with ExitStack() as cleanup:
-            for far, rail in enumerate(rails):
+            for port, (rail, far) in enumerate(zip(rails, self._far_rails), 18800):
                 # The delay paces the traffic, which would otherwise keep the emulator busy.
-                self.lab.run(f"tc -n leaf qdisc add dev swp{far} root netem delay 25ms")
-                cleanup.callback(self.lab.run, f"tc -n leaf qdisc del dev swp{far} root")
-                port = 18800 + far
+                self.lab.run(f"tc -n leaf qdisc add dev {far.nic.peer} root netem delay 25ms")
+                cleanup.callback(self.lab.run, f"tc -n leaf qdisc del dev {far.nic.peer} root")
                 command = f"ibv_rc_pingpong -g 1 -e -n 10000 -s 4096 -p {port}"
-                cleanup.callback(self.start_rank(f"{command} -d rxe{far}", number).kill)
+                cleanup.callback(self.start_rank(f"{command} -d {far.device}", number).kill)
                 wait_until(lambda: self.lab.run(f"ss -Hltn sport = :{port}"), "a rank", 60)
                 client = self.start_rank(f"{command} -d {rail.device} 127.0.0.1", number)
                 cleanup.callback(client.kill)
