@@ -1,6 +1,7 @@
 // Other projects' headers, parsed once for each of the larger libraries and not once a file.
 // A file still includes what it uses: -Db_pch=false builds without this.
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -10,7 +11,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <numeric>
 #include <optional>
 #include <set>
