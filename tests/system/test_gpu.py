@@ -33,7 +33,7 @@ def check(node, *flags, status):
 
 def named(findings):
     return [
-        (one["severity"], one["check"], re.match(r"GPU (\d)|", one["evidence"])[1])
+        (one["severity"], one["check"], one.get("gpu"))
         for one in findings
     ]
 

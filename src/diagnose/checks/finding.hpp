@@ -61,6 +61,7 @@ struct Finding {
 
   std::vector<Place> also_at{};  // where else the same fault has symptoms: a swap's other port
   std::string node{};            // in a verdict on a whole fabric
+  std::string gpu{};             // its index, if the finding is about one
 };
 
 // A check that does not apply here, such as one of optics on an adapter that shows no module.

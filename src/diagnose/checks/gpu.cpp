@@ -207,7 +207,8 @@ class GpuJudge {
                  .evidence = fmt::format("GPU {} ({}{}{}): {}", gpu_.index, gpu_.info("pci_bus_id"),
                                          serial.empty() ? "" : ", serial ", serial, evidence),
                  .next = std::string(next),
-                 .owners = gpu_.owners(true)});
+                 .owners = gpu_.owners(true),
+                 .gpu = gpu_.index});
   }
 
   const GpuView& gpu_;

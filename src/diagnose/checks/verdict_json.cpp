@@ -36,6 +36,7 @@ Json describe(const Finding& finding) {
       {"symptoms", finding.symptoms},
   };
   if (!finding.node.empty()) object["node"] = finding.node;
+  if (!finding.gpu.empty()) object["gpu"] = finding.gpu;
   return object;
 }
 
@@ -78,7 +79,10 @@ Result<Finding> finding_in(const Json& object) {
                   text_at(object, "module_serial"), text_at(object, "cable_label")},
                  object.value("owners", std::vector<std::string>()),
                  object.value("symptoms", std::vector<std::string>()),
-                 scope};
+                 scope,
+                 {},
+                 text_at(object, "node"),
+                 text_at(object, "gpu")};
 }
 
 Result<Verdict> verdict_in(const Json& object) {

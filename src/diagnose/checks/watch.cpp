@@ -18,7 +18,7 @@ namespace {
 constexpr Metric kMetrics[] = {
     gauge("fabric_check_status", {"status"},
           "1 for the node's verdict: ok, unknown, warning or critical."),
-    gauge("fabric_check_finding", {"check", "severity", "scope", "device", "port", "netdev"},
+    gauge("fabric_check_finding", {"check", "severity", "scope", "device", "port", "netdev", "gpu"},
           "1 for each finding. /api/v1/checks has its evidence, and what to do."),
     counter("fabric_snapshot_saves_total", {"result"},
             "Snapshots that a new critical finding called for: saved, deferred by the rate limit, "
@@ -47,14 +47,14 @@ Duration cpu_time_of_thread() {
 }
 
 // A finding is the same while its labels are, although its figures move.
-using Identity = std::array<std::string_view, 6>;
+using Identity = std::array<std::string_view, 7>;
 using Findings = std::map<Identity, const Finding*>;
 
 Findings findings_of(const Verdict& verdict) {
   Findings findings;
   for (const Finding& it : verdict.findings) {
     findings.emplace(Identity{it.check, name_of(it.severity), name_of(it.scope), it.place.device,
-                              it.place.port, it.place.netdev},
+                              it.place.port, it.place.netdev, it.gpu},
                      &it);
   }
   return findings;
