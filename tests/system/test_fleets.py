@@ -31,8 +31,6 @@ def test_every_name_and_label_is_the_daemons():
             written[name].update(labels)
     for others in ("up", "DCGM_FI_PROF_SM_ACTIVE", "training_step_duration_seconds"):
         del written[others]
-    if "\n## gpu\n" not in reference:
-        written = {name: on for name, on in written.items() if not name.startswith("fabric_gpu_")}
     assert set(written) - set(known) == set()
     assert {name: on - known[name] for name, on in written.items() if on - known[name]} == {}
 

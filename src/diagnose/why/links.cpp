@@ -96,7 +96,7 @@ class LinkJudge : public PortJudge {
             "Reseat the cable and reset the link. If it trains low again, replace the cable or the "
             "modules.",
             has_fallen ? speed.onset(speed.odd) : 0);
-    slow.weight = 1e6;
+    slow.weight = has_fallen ? 1e6 : kErrorsThatHurt;  // what was always so comes after damage
     slow.is_over = speed.odd != speed.last;
     slow.evidence.push_back(known_.tell(
         speed,
