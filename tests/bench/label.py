@@ -90,12 +90,13 @@ def main() -> int:
         print("| evidence | writes | reads | CPU s | own MiB | peak MiB |")
         print("|---|---|---|---|---|---|")
         is_met = True
-        for name, fabric_map, more in [
+        cases: list[tuple[str, Path, list[str]]] = [
             ("8 rails, no map", folder / "absent.map", []),
             ("the same, with `--condition`", folder / "absent.map", ["--condition"]),
             ("a map of 32 nodes", make_map(folder / "small.map", 1, 1), []),
             ("a map of 16,384 nodes", make_map(folder / "large.map", 16, 32), []),
-        ]:
+        ]
+        for name, fabric_map, more in cases:
             print(f"| {name} |", end="", flush=True)
             is_met &= measure(cluster, flags + more, fabric_map, hours)
     return 0 if is_met else 1

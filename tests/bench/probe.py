@@ -52,7 +52,7 @@ def main() -> int:
     parser.add_argument("--peers", type=int, default=64, choices=range(1, 65), metavar="N")
     parser.add_argument("--seconds", type=int, default=30)
     options = parser.parse_args()
-    peers, seconds = options.peers, options.seconds
+    peers, seconds = int(options.peers), options.seconds
     shared = ["--collectors=probe", "--set=probe.allow=192.0.2.0/24"]
     addresses = ",".join(f"192.0.2.{rail + 1}" for rail in range(1, peers + 1))
 
@@ -63,11 +63,11 @@ def main() -> int:
         others = ["--exclude-devices=rxe0", "--listen=127.0.0.1:19500", f"--set=probe.peers={OWN}"]
         lab.start("exec " + command("run", *shared, *others))
         node = LabDaemon(lab, *shared, "--include-devices=rxe0", f"--set=probe.peers={addresses}")
-        wait_until(
-            lambda: len(node.scrape().select("fabric_probe_round_trip_p50_seconds")) == peers,
-            "every peer is reached",
-            timeout=600,
-        )
+
+        def reaches_all() -> bool:
+            return len(node.scrape().select("fabric_probe_round_trip_p50_seconds")) == peers
+
+        wait_until(reaches_all, "every peer is reached", timeout=600, every=2)
         threads = probe_threads(lab, node.process.pid)
         woken, used = wake_ups(lab, threads), cpu_seconds(lab, threads)
         time.sleep(seconds)

@@ -3,8 +3,8 @@
     node-a: rxe2 to rxe5 on rail0 to rail3 -- leaf-1 -- node-b: rxe6 and rxe7 on rail4 and rail5
             and the InfiniBand port ib0
 
-Each node has its daemon. Those of node-a's rails have a module, a line in a cabling sheet, a rank of
-the Slurm job 4711 and errors from long ago, and they probe node-b.
+Each node has its daemon. Those of node-a's rails have a module, a line in a cabling sheet, a rank
+of the Slurm job 4711 and errors from long ago, and they probe node-b.
 """
 
 import json

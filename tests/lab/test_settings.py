@@ -1,4 +1,4 @@
-"""The settings that checks go by, against the real kernel, with ip, lspci and lldpd as witnesses."""
+"""The settings that checks go by, in the real kernel, with ip and lspci as witnesses."""
 
 import json
 import re

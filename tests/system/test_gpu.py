@@ -32,10 +32,7 @@ def check(node, *flags, status):
 
 
 def named(findings):
-    return [
-        (one["severity"], one["check"], one.get("gpu"))
-        for one in findings
-    ]
+    return [(one["severity"], one["check"], one.get("gpu")) for one in findings]
 
 
 def test_a_busy_node_of_eight_has_few_series_and_no_finding(tmp_path):
