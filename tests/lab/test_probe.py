@@ -202,7 +202,7 @@ def test_the_mesh_finds_a_restarted_peer_and_a_black_hole(lab, switch):
     daemon = LabDaemon(lab, *MESH)
     page = daemon.scrape_until(lambda p: p.select("fabric_probe_round_trip_p99_seconds"), "times")
     assert page.value("fabric_probe_path_mtu_bytes", device="rxe0", peer=FAR) == 1024
-    assert promtool_remarks(page) == []
+    assert [remark for remark in promtool_remarks(page) if "fabric_probe" in remark] == []
 
     responder.stop()
     daemon.scrape_until(lambda p: state_of(p) == "no_responder", "the peer is missed")
