@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "cli/probe_report.hpp"
 #include "cli/table.hpp"
 #include "fabricscope/text.hpp"

@@ -56,8 +56,11 @@ Result<double> measure() {
 
 }  // namespace
 
-int main() {
+int main() try {
   const Result<double> cost = measure();
   fmt::print("{}\n", cost ? fmt::format("{:.1f}", *cost) : cost.error().message);
   return cost ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

@@ -43,7 +43,7 @@ _NODE_A = {
     "listen": f":{DAEMON_PORT}",
     "devices": {"include": ["rxe[2-5]", "ib0"]},
     "checks": {"window": "4s", "expect": _SHEET},
-    "probe": {"peers": [FAR_ADDRESS], "interval": "500ms", "paths": 2},
+    "probe": {"peers": [FAR_ADDRESS], "interval": "500ms", "timeout": "3s", "paths": 2},
 }
 _NODE_B = {
     "node_name": "node-b",
@@ -170,9 +170,9 @@ class Rig:
             sent, lost = (page.by("device", f"fabric_probe_{n}_total") for n in ("sent", "lost"))
             return Counter({device: int(sent[device] - lost[device]) for device in sent})
 
-        # A lost ping is counted only once its time is up, which is after two more were sent.
+        # A lost ping is counted only once its time is up, which is after six more were sent.
         before = answers()
-        wait_until(lambda: sum(n > 3 for n in (answers() - before).values()) == 4, "pings", 90, 1)
+        wait_until(lambda: sum(n > 6 for n in (answers() - before).values()) == 4, "pings", 90, 1)
         verdict: dict[str, Any] = {}
 
         def is_ok() -> bool:

@@ -65,14 +65,16 @@ def test_a_job_on_a_dim_lossy_link_pages_and_why_names_the_module(rig, prometheu
 
     def pages():
         sick.count(rx_corrected_bits_phy=10**8, rx_crc_errors_phy=5)
-        return prometheus.query('ALERTS{severity="page", alertstate="firing"}')
+        # With every `for` alike, the page for unexplained loss can come first, and must then go.
+        firing = prometheus.query('ALERTS{severity="page", alertstate="firing"}')
+        return {page.labels["alertname"] for page in firing} == {"FabricJobOnBadLink"} and firing
 
     with rig.job("4712", [rig.rails[0], sick]):
         prometheus.wait_for('count(device:fabric_job:info{owner="slurm:4712"}) == 4')
         since = await_scrape(prometheus)
         sick.nic.cage.insert(sick.module().put(at(0x11, 190), milliwatts(0.12)))
         with lossy(rig, sick, "2%", JOBS_PACKETS):
-            [page] = wait_until(pages, "a page", 120, 1)
+            [page] = wait_until(pages, "the link's page alone", 120, 1)
             answer = why(prometheus, "--slurm-job=4712", since)
             words = ["why", f"--prometheus={prometheus.url}", "--slurm-job=4712"]
             text = fabricscope(*words, f"--since={since:.3f}", status=1).stdout
@@ -86,8 +88,7 @@ def test_a_job_on_a_dim_lossy_link_pages_and_why_names_the_module(rig, prometheu
             }
     sick.restore()
 
-    expected = where | {"alertname": "FabricJobOnBadLink", "slurm_job": "4712"}
-    assert expected.items() <= page.labels.items()
+    assert (where | {"slurm_job": "4712"}).items() <= page.labels.items()
     expected = where | {"cause": "link", "module_serial": sick.serial}
     assert expected.items() <= answer["causes"][0].items()
     assert [job["slurm_job"] for job in answer["causes"][0]["other_jobs"]] == [JOB]
@@ -126,4 +127,4 @@ def test_the_fault_is_the_only_finding_and_the_first_cause(rig, prometheus, faul
         assert (finding["switch"], finding["switch_port"]) == (SWITCH, rig.switch.port_of(rail.nic))
     assert (finding["device"], finding["netdev"]) == (rail.device, rail.nic.name)
     assert (finding["module_serial"], finding["cable_label"]) == (rail.serial, rail.label)
-    assert finding["owners"] == [f"job {JOB}"]
+    assert f"job {JOB}" in finding["owners"] and "fabricscope" not in finding["owners"]

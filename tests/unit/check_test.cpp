@@ -16,6 +16,9 @@ using Words = std::vector<std::string>;
 
 namespace {
 
+// A comparison shows what was found, which empty() would not.
+constexpr const char* kNoFinding = "";
+
 // Four busy rails with old errors. The second has a module, a neighbour and a job.
 const std::string kNode = R"(
   rails 4
@@ -175,7 +178,7 @@ TEST_CASE("each fault is one finding, which names both ends, the module, the job
 TEST_CASE("old errors, mild congestion, other kinds of adapter and skipped checks are no finding") {
   for (const char* lines : kHarmless) {
     INFO(lines);
-    CHECK(found(lines) == "");
+    CHECK(found(lines) == kNoFinding);
   }
 }
 
@@ -264,7 +267,7 @@ TEST_CASE("a run that hears no neighbour names the one it remembers, unless the 
     return verdict_on(lines + serial, {{}, learnt_from(kNode)}).findings.at(0).cable.switch_name;
   };
   CHECK(far_end("serial=C0001") == "leaf1");
-  CHECK(far_end("serial=C0002") == "");
+  CHECK(far_end("serial=C0002") == kNoFinding);
 }
 
 TEST_CASE("half of the rails at half the speed are odd") {
@@ -274,7 +277,7 @@ TEST_CASE("half of the rails at half the speed are odd") {
 }
 
 TEST_CASE("a required port that is not there is not ok") {
-  CHECK(found("set checks.required_ports rail3,mlx5_*") == "");
+  CHECK(found("set checks.required_ports rail3,mlx5_*") == kNoFinding);
   CHECK(found("set checks.required_ports rail3,rail4") == "warning missing_port");
 }
 
@@ -327,7 +330,7 @@ TEST_CASE("virtual functions share their parent's finding, cable and owners") {
   REQUIRE(summary_of(down) == "critical link_down mlx5_1/1 (rail1)");
   CHECK(down.findings[0].owners.at(1) == "ml/trainer-0");
 
-  CHECK(found("adapter vf0 function=vf parent=mlx5_1\nvf0 rdma_port_state 1") == "");
+  CHECK(found("adapter vf0 function=vf parent=mlx5_1\nvf0 rdma_port_state 1") == kNoFinding);
   CHECK(summary_of(verdict_on("adapter vf0 function=vf\nvf0 rdma_port_state 4..1")) ==
         "critical link_down vf0/1");
 }
@@ -353,7 +356,7 @@ TEST_CASE("a bond's member answers for the port's loss, and not for the other me
 TEST_CASE("an InfiniBand port is judged by its own state and width, not by IPoIB's") {
   const std::string port = "adapter mlx5_0 netdev=ib0 link_layer=InfiniBand\n";
   CHECK(summary_of(verdict_on(port + "mlx5_0 link_up 0\nmlx5_0 link_carrier_changes_total 1..5")) ==
-        "");
+        kNoFinding);
   CHECK(summary_of(verdict_on(port + "mlx5_0 rdma_port_width_lanes 1")) ==
         "warning link_width mlx5_0/1 (ib0)");
 }
@@ -364,7 +367,7 @@ TEST_CASE("a port that is down is a fault only if something says that it was in 
     mlx5_1 optics_receive_power_watts lane=1 0
     problem rdma mlx5_1 failed mlx5_1: ports/1/rate: invalid argument
   )";
-  CHECK(summary_of(verdict_on(rebooted)) == "");
+  CHECK(summary_of(verdict_on(rebooted)) == kNoFinding);
   CHECK(verdict_on(rebooted + "set checks.required_ports rail*").status == Severity::critical);
   CHECK(verdict_on(rebooted + "mlx5_1 rdma_receive_packets_total 5").status == Severity::critical);
 
@@ -379,17 +382,17 @@ TEST_CASE("an adapter is known by its address or GUID, whatever it is called") {
   const auto after = [&](const std::string& lines) {
     return summary_of(verdict_on(lines, {{}, known}));
   };
-  CHECK(after("adapter roce0\nadapter roce1") == "");
-  CHECK(after("adapter mlx5_0\nadapter mlx5_1 guid=1234") == "");
-  CHECK(after("adapter mlx5_0\nadapter mlx5_1 pci_address=0000:99:00.0") == "");
+  CHECK(after("adapter roce0\nadapter roce1") == kNoFinding);
+  CHECK(after("adapter mlx5_0\nadapter mlx5_1 guid=1234") == kNoFinding);
+  CHECK(after("adapter mlx5_0\nadapter mlx5_1 pci_address=0000:99:00.0") == kNoFinding);
   CHECK(after("rails 1") == "critical device_gone mlx5_1");
   CHECK(after("adapter mlx5_0 pci_address=0000:11:00.0 guid=0200:0000:0000:0002") ==
         "critical device_gone 0000:10:00.0");
   CHECK(after("rails 1\nsource rdma mlx5_1 stuck") == "unknown adapter_hung mlx5_1");
-  CHECK(after("rails 1\nset devices.exclude mlx5_1") == "");
-  CHECK(after("rails 1\nset checks.unused_ports rail1") == "");
+  CHECK(after("rails 1\nset devices.exclude mlx5_1") == kNoFinding);
+  CHECK(after("rails 1\nset checks.unused_ports rail1") == kNoFinding);
   CHECK(after("adapter bond netdev=bond0\nbond link_up netdev=rail0\nbond link_up netdev=rail1") ==
-        "");
+        kNoFinding);
 }
 
 TEST_CASE("a run that hears no neighbour forgets none") {

@@ -127,6 +127,10 @@ TEST_CASE("clients that never read cannot make the server hold more than its bac
   const Client second(site.port, kRequest);
   second.await_first_byte();
   CHECK(site.scrape() == site.page.size());
+  // A client has its first byte before the rest of its page is entered as backlog.
+  for (int turn = 0; turn < 3000 && site.cut_for("backlog_limit") == 0; ++turn) {
+    std::this_thread::sleep_for(10ms);
+  }
   CHECK(site.cut_for("backlog_limit") >= 1);
 }
 

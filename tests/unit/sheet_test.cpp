@@ -11,6 +11,8 @@
 namespace fabricscope::test {
 namespace {
 
+constexpr const char* kAsPlanned = "";
+
 using Catch::Contains;
 using diagnose::Verdict;
 namespace sheet = diagnose::sheet;
@@ -207,7 +209,8 @@ TEST_CASE("a port in the sheet must be there and up") {
 }
 
 TEST_CASE("a port that is left out or whose netdev a Pod has is not missing") {
-  CHECK(summary_of(against("rails 1\nset devices.exclude mlx5_1", "port\nmlx5_0\nmlx5_1\n")) == "");
+  CHECK(summary_of(against("rails 1\nset devices.exclude mlx5_1", "port\nmlx5_0\nmlx5_1\n")) ==
+        kAsPlanned);
   for (const char* lines : {"rails 1\nset devices.exclude mlx5_1", "rails 1\nadapter mlx5_1"})
     CHECK(summary_of(against(lines, "port\nrail0\nrail1\n")) == "unknown sheet_unclear");
 }
@@ -238,7 +241,7 @@ TEST_CASE("the sheet and not the siblings says what speed and firmware are right
       "rdma_port_speed_bytes_per_second 25e9";
   CHECK(verdict_on(odd).findings.size() == 2);
   CHECK(summary_of(against(odd + "\n* link_lanes 4\nmlx5_3 link_lanes 2",
-                           "port,speed,fw\nrail3,200G,28.40.1\n")) == "");
+                           "port,speed,fw\nrail3,200G,28.40.1\n")) == kAsPlanned);
   CHECK(summary_of(against(odd, "port,speed,fw\nrail3,HDR,v28.40.1\n")).empty());
   CHECK(summary_of(against(odd, "port,speed,fw\nrail3,400G,28.39.1002\n")) ==
         "critical link_speed mlx5_3/1 (rail3); warning wrong_firmware mlx5_3");

@@ -197,6 +197,7 @@ std::vector<long> survivors(size_t room, const std::vector<std::pair<int, std::s
     }
   }
   std::vector<long> hours;
+  hours.reserve(files.size());
   for (const Shelved& file : files) hours.push_back((file.head.taken - kBoot) / 1h);
   return hours;
 }

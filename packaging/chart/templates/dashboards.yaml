@@ -8,7 +8,8 @@ metadata:
   {{- $component := base $path | trimSuffix ".json" | print "dashboard-" }}
   {{- $metadata := include "fabricscope.metadata" (list $ $component) | fromYaml }}
   {{- with $values.namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
-  {{- merge $metadata (pick $values "labels" "annotations") | toYaml | nindent 2 }}
+  {{- with $values.annotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
+  {{- merge $metadata (pick $values "labels") | toYaml | nindent 2 }}
 data:
   {{- /* The sidecar puts all its files in one folder. */}}
   fabricscope-{{ base $path }}: {{ $.Files.Get $path | quote }}

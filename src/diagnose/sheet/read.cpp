@@ -92,7 +92,8 @@ class Reader {
       if (hosts.find_first_of(",[") == hosts.npos || is_guarded(hosts)) return take(*row);
       const auto names = cabling::expand_hostlist(hosts);
       if (!names) return fault(row->line, "{}", names.error().message);
-      if ((count += names->size()) > cabling::kMostLinks) {
+      count += names->size();
+      if (count > cabling::kMostLinks) {
         return fault(row->line, "there are over {} cables", cabling::kMostLinks);
       }
       for (const std::string& name : *names) {
