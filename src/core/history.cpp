@@ -1,6 +1,7 @@
 #include "core/history.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/history_frames.hpp"
 
@@ -173,9 +174,9 @@ Duration History::replay(Instant since, const Wanted& wanted, const Visit& visit
     for (const auto& [key, track] : tracks_) {
       Excerpt& excerpt = excerpts.emplace_back(Excerpt{track.newest});
       excerpt.blocks.push_back(std::make_shared<const Block>(track.open));
-      for (auto block = track.full.rbegin(); block != track.full.rend(); ++block) {
-        if ((*block)->until <= since) break;
-        excerpt.blocks.push_back(*block);
+      for (const auto& block : track.full | std::views::reverse) {
+        if (block->until <= since) break;
+        excerpt.blocks.push_back(block);
       }
     }
   }

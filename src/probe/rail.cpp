@@ -73,7 +73,7 @@ Result<void> choose_roce_gid(Rail& rail, const ibv_port_attr& port, uint64_t wan
 
 Result<void> describe(Rail& rail, const Device& device, const Settings& settings,
                       std::span<const Assigned> assigned) {
-  ibv_port_attr port{.max_mtu = IBV_MTU_256, .active_mtu = IBV_MTU_256};
+  ibv_port_attr port{};
   TRY(verbs::check(ibv_query_port(rail.context.get(), rail.port_number, &port), "its port"));
   rail.active = port.state == IBV_PORT_ACTIVE;
   rail.mtu = static_cast<uint16_t>(128 << port.active_mtu);

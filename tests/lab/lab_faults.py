@@ -23,7 +23,16 @@ FAULTS: list[Fault] = []
 
 def fault(check: str, cause: str, on_infiniband: bool = False) -> Callable[[Story], Story]:
     def add(story: Story) -> Story:
-        FAULTS.append(Fault(story.__name__, check, cause, on_infiniband, contextmanager(story)))
+        @contextmanager
+        def during(rig: Rig, rail: Rail) -> Iterator[None]:
+            steps = story(rig, rail)
+            next(steps)
+            try:
+                yield
+            finally:  # or one failure would fail every later test
+                next(steps, None)
+
+        FAULTS.append(Fault(story.__name__, check, cause, on_infiniband, during))
         return story
 
     return add

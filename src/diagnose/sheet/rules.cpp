@@ -24,6 +24,7 @@ constexpr std::pair<std::string_view, std::string_view> kCuresForSilence[] = {
 void Comparison::run() {
   if (sockets_.empty() && node_.has_no_device() && report_all_missing()) return;
   std::vector<const Row*> rows;
+  rows.reserve(sheet_.rows.size());
   for (const Row& row : sheet_.rows) rows.push_back(&row);
   bindings_ = bind_rows(rows, sockets_);
   for (const Binding& binding : bindings_) {

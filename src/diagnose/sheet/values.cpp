@@ -140,10 +140,10 @@ bool is_rounded_number(std::string_view cell) {
 
 std::string guarded(std::string_view cell) {
   std::string text;
-  for (size_t at = 0; at < cell.size(); ++at) {
-    text += cell[at];
+  for (const char letter : cell) {
+    text += letter;
     // Where the list separator is a semicolon, a spreadsheet begins a cell there, quotes or not.
-    if (cell[at] == ';') text += '\'';
+    if (letter == ';') text += '\'';
   }
   const bool is_small_number =
       cell.size() < 10 && parse_count(cell) && (cell[0] != '0' || cell.size() == 1);

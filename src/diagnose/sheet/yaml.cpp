@@ -135,7 +135,7 @@ class Walker {
         rest.push_back(&value);
       } else if (!value.items.empty()) {
         return fault(value.line, "{} takes text", shown(value.key));
-      } else if (std::count(columns.begin(), columns.begin() + at, columns[at]) > 0) {
+      } else if (std::ranges::count(std::span(columns).first(at), columns[at]) > 0) {
         return fault(value.line, "{} says again what another key has", shown(value.key));
       } else {
         record.cells[*columns[at]] =

@@ -26,7 +26,8 @@ std::vector<TextList> groups_of(const History& history, Instant since) {
   std::vector<TextList> groups;
   size_t size = kSeriesAtOnce;
   for (const auto& [name, count] : series) {
-    if ((size += count) > kSeriesAtOnce) {
+    size += count;
+    if (size > kSeriesAtOnce) {
       groups.emplace_back();
       size = count;
     }

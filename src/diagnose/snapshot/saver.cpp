@@ -102,6 +102,7 @@ Saver::Saver() : shared_(std::make_shared<Shared>()) {}
 // A node with a fault is soon rebooted, and the recorder's memory goes with it. So what waits for
 // the interval is saved now, unless the shelf has it from within the interval, as in a restart
 // loop.
+// NOLINTNEXTLINE(bugprone-exception-escape): each Result is tested before it is read
 Saver::~Saver() {
   Shared& it = *shared_;
   std::unique_lock lock(it.mutex);

@@ -75,7 +75,8 @@ class Output {
 
   Result<void> add(std::initializer_list<std::string_view> pieces) {
     for (const std::string_view piece : pieces) {
-      if ((written_ += piece.size()) > most_bytes_) {
+      written_ += piece.size();
+      if (written_ > most_bytes_) {
         return Error{Cause::limit, fmt::format("it would be over {} bytes", most_bytes_), EFBIG};
       }
       hash_.add(piece);
