@@ -42,7 +42,7 @@ _NODE_A = {
     "node_name": "node-a",
     "listen": f":{DAEMON_PORT}",
     "devices": {"include": ["rxe[2-5]", "ib0"]},
-    "checks": {"window": "4s", "expect": _SHEET},
+    "checks": {"window": "6s", "expect": _SHEET},
     "probe": {"peers": [FAR_ADDRESS], "interval": "500ms", "timeout": "3s", "paths": 2},
 }
 _NODE_B = {
