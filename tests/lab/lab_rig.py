@@ -147,7 +147,7 @@ class Rig:
 
     def check(self, since: float, *flags: str) -> tuple[int, Any]:
         """The exit status and the JSON of `check`, for node-a since that time.monotonic()."""
-        window = f"--window={round(1000 * (time.monotonic() - since))}ms"
+        window = f"--window={max(round(1000 * (time.monotonic() - since)), 10)}ms"
         words = ["check", "--json", f"--url={self.daemon.url}", window, "--expect=-", *flags]
         done = subprocess.run([BINARY, *words], input=self.sheet(), capture_output=True, text=True)
         assert done.stdout, done.stderr

@@ -25,6 +25,11 @@
 
 enum { BATCH = 50 };
 
+static int number_in(const char *word)
+{
+	return (int)strtol(word, NULL, 10);
+}
+
 static void make_queue_pairs(struct ibv_pd *pd, int count, enum ibv_qp_state state)
 {
 	struct ibv_cq *cq = MUST(ibv_create_cq(pd->context, 1, NULL, NULL, 0));
@@ -71,11 +76,11 @@ static void *make(void *argument)
 {
 	const struct order *order = argument;
 	struct ibv_pd *pd = MUST(ibv_alloc_pd(order->context));
-	size_t bytes = atol(order->counts[3]);
+	size_t bytes = number_in(order->counts[3]);
 
-	make_queue_pairs(pd, atoi(order->counts[0]), IBV_QPS_RESET);
-	make_queue_pairs(pd, atoi(order->counts[1]), IBV_QPS_INIT);
-	make_queue_pairs(pd, atoi(order->counts[2]), IBV_QPS_ERR);
+	make_queue_pairs(pd, number_in(order->counts[0]), IBV_QPS_RESET);
+	make_queue_pairs(pd, number_in(order->counts[1]), IBV_QPS_INIT);
+	make_queue_pairs(pd, number_in(order->counts[2]), IBV_QPS_ERR);
 	return MUST(ibv_reg_mr(pd, MUST(malloc(bytes)), bytes, 0));
 }
 
@@ -87,7 +92,7 @@ int main(int argc, char **argv)
 	MUST(argc >= 6);
 	while (strcmp(ibv_get_device_name(MUST(*device)), argv[1]) != 0)
 		device++;
-	churn(*device, argc > 6 ? atoi(argv[6]) : 0);
+	churn(*device, argc > 6 ? number_in(argv[6]) : 0);
 
 	struct order order = { MUST(ibv_open_device(*device)), argv + 2 };
 
