@@ -114,6 +114,8 @@ TEST_CASE("a rail without an address is a fault only among rails that have one")
   CHECK(found(kCabled + addressed({0, 2})).empty());
   const std::string bare = kCabled + addressed({0, 2, 3});
   CHECK(found(bare) == "critical missing_gid mlx5_1/1 (rail1)");
+  const std::string probed = bare + "\nproblem probe mesh missing mlx5_1/1: it has no RoCE v2 GID";
+  CHECK(found(probed) == "critical missing_gid mlx5_1/1 (rail1)");
   CHECK(found(bare + "adapter mlx5_9 function=vf parent=mlx5_1").empty());
   CHECK(found(bare + "mlx5_1 link_routes 1 ended").empty());  // a Pod has taken the netdev
   CHECK(found(kCabled + addressed({}) + "mlx5_1 link_address_info address=192.0.2.1/24 ended") ==

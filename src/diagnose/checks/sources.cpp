@@ -80,7 +80,7 @@ bool never_had_an_agent(const Place& place, const NodeView& node) {
          port->all("fabric_rdma_counter_saturated").empty();
 }
 
-// A problem begins with the device or the netdev that it is about.
+// A problem begins with the device, the port or the netdev that it is about.
 std::pair<Place, std::string> locate(const Error& problem, const NodeView& node) {
   const size_t colon = problem.message.find(": ");
   if (colon == std::string::npos) return {{}, problem.message};
@@ -91,6 +91,9 @@ std::pair<Place, std::string> locate(const Error& problem, const NodeView& node)
       if (rest.starts_with("ports/" + port->place.port + '/')) return {port->place, rest};
     }
     return {device->place, rest};
+  }
+  for (const PortView& port : node.ports()) {
+    if (name == port.place.device + '/' + port.place.port) return {port.place, rest};
   }
   const LinkView* link = node.link_at({.netdev = name});
   return link != nullptr ? std::pair(link->place, rest) : std::pair(Place(), problem.message);

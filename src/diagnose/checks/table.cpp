@@ -53,7 +53,7 @@ constexpr Check kChecks[] = {
     {"mtu_mismatch", "settings", node, "odd_mtu probe_mtu_black_hole"},
     {"vlan_mismatch", "settings", node, "gateway"},
     {"pfc_mismatch", "settings", node, "discards"},
-    {"missing_gid", "settings", node, "gid_index missing_route"},
+    {"missing_gid", "settings", node, "gid_index missing_route unreadable"},
     {"gid_index", "settings", node},
     {"missing_route", "settings", node, "probe_unreachable"},
     {"gateway", "settings", fabric, "probe_unreachable"},
