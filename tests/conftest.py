@@ -15,6 +15,14 @@ pytest_plugins = ["lab_fixtures"]
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--sanitizers", action="store_true", help="also run build/asan and build/tsan")
+    parser.addoption("--release", action="store_true", help="also run the tests marked `release`")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("--release"):
+        long_runs = [item for item in items if item.get_closest_marker("release")]
+        config.hook.pytest_deselected(items=long_runs)
+        items[:] = [item for item in items if item not in long_runs]
 
 
 @pytest.fixture(scope="session")
