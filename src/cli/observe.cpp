@@ -4,6 +4,7 @@
 
 #include "cli/configured.hpp"
 #include "collectors/catalog.hpp"
+#include "diagnose/evidence.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::cli {
@@ -63,6 +64,16 @@ bool has_begun(const Snapshot& snapshot) {
   return snapshot.settled() || std::ranges::any_of(snapshot.sources, has_delivered);
 }
 
+void read_all(Collection& collection, const Settings& settings) {
+  collection.pass_now(settings);
+  turn_until(collection, [&](const Snapshot& snapshot) {
+    return std::ranges::all_of(snapshot.sources, [&](const SourceState& source) {
+      return source.state == State::stuck || source.state == State::off ||
+             source.read_at >= collection.passes_wanted_at();
+    });
+  });
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Collection>> observe(Settings settings, std::span<const Override> flags,
@@ -81,14 +92,12 @@ Result<std::unique_ptr<Collection>> observe(Settings settings, std::span<const O
   for (auto left = steps - 1; left >= 0; --left) {
     const Instant due = start + window - window / steps * left;
     while (now() < due) collection->turn(-1, due - now());
-    collection->pass_now(left > 0 ? settings : TRY(afresh(settings)));
+    if (left > 0) collection->pass_now(settings);
   }
-  turn_until(*collection, [&](const Snapshot& snapshot) {
-    return std::ranges::all_of(snapshot.sources, [&](const SourceState& source) {
-      return source.state == State::stuck || source.state == State::off ||
-             source.read_at >= collection->passes_wanted_at();
-    });
-  });
+  // On a busy machine a source may not have begun yet, and one pass shows no rise.
+  do {
+    read_all(*collection, TRY(afresh(settings)));
+  } while (!diagnose::has_two_passes(*collection->registry().snapshot()));
   return collection;
 }
 
