@@ -1,6 +1,7 @@
 """A node with GPUs: its PCI tree, its kernel's log, and a stand-in for nvidia-smi."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -8,6 +9,12 @@ THROTTLES = """gpu_idle applications_clocks_setting sw_power_cap hw_slowdown hw_
 hw_power_brake_slowdown sync_boost sw_thermal_slowdown display_clocks_setting""".split()
 CLUSTER = "7c1e52aa-0b3d-4e6f-9a10-5d2c8e4b7f01"
 RACK = {"fabric/clusterUuid": CLUSTER, "fabric/cliqueId": "32766"}
+_STAND_IN = """echo "$*" >>calls
+if [ "$*" = "-q -x" ]; then read -r scene <now && echo "$scene" >reading; fi
+read -r scene <reading && cd "$scene" || exit
+. ./before
+exec cat "./$*"
+"""
 
 
 def throttle(name: str) -> str:
@@ -109,7 +116,11 @@ def add_function(sysfs: Path, path: str, numa_node: int, adapter: str = "") -> P
 
 
 class GpuNode:
-    """The stand-in prints the file that is named after its arguments, once `before` has run."""
+    """The stand-in prints the file that is named after its arguments, once `before` has run.
+
+    A reading runs it several times, from "-q -x" on. So that none sees half a change, each change
+    makes a new folder, a scene, and a reading stays in the one that `now` named at its start.
+    """
 
     def __init__(self, folder: Path, gpus: int, links: int = 4) -> None:
         self.folder, self.gpus, self.links = folder, gpus, links
@@ -120,21 +131,27 @@ class GpuNode:
             add_function(self.sysfs, f"pci0000:00/{address(gpu)}", gpu // 4) for gpu in range(gpus)
         ]
         self.program = folder / "nvidia-smi"
-        self.program.write_text(
-            f'#!/bin/sh\ncd "{folder}"\necho "$*" >>calls\n. ./before\nexec cat "./$*"\n'
-        )
+        self.program.write_text(f'#!/bin/sh\ncd "{folder}"\n{_STAND_IN}')
         self.program.chmod(0o755)
         self.log.touch()
         self.sequence = 0
         self.flags = [f"--sysfs={self.sysfs}", f"--set=gpu.program={self.program}"]
         self.flags += [f"--set=gpu.kernel_log={self.log}", f"--set=state_dir={self.state}"]
-        self.write("before", "")
+        self.scene = Path()
+        self._files = {"before": ""}
         self.show()
         self.show_links()
 
     def write(self, name: str, text: str) -> None:
-        (self.folder / "next").write_text(text)
-        os.replace(self.folder / "next", self.folder / name)
+        self._change({name: text})
+
+    def _change(self, files: Mapping[str, str]) -> None:
+        self._files |= files
+        self.scene = Path(tempfile.mkdtemp(prefix="scene-", dir=self.folder))
+        for name, text in self._files.items():
+            (self.scene / name).write_text(text)
+        (self.folder / "next").write_text(f"{self.scene}\n")
+        os.replace(self.folder / "next", self.folder / "now")
 
     def show(self, changes: Mapping[str, str] = {}, pids: Iterable[int] = ()) -> None:
         """The changes and the processes are GPU 1's."""
@@ -159,8 +176,7 @@ class GpuNode:
                 traffic += [f"Link {link}: Data Tx: 10 KiB", f"Link {link}: Data Rx: 20 KiB"]
             for name, lines in zip(texts, [states, faults, traffic]):
                 texts[name] += link_lines(gpu, lines)
-        for name, text in texts.items():
-            self.write(name, text)
+        self._change(texts)
 
     def say(self, *messages: str, priority: int = 4, seconds: float = 1e9) -> None:
         with self.log.open("a") as log:

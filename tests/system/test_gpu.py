@@ -4,12 +4,14 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from gpus import BUSY, CLUSTER, RACK, GpuNode, address, gpu_element, link_lines, report
 from gpus import throttle, uuid, xid
 from harness import fabricscope, make_node, one_pass, promtool_remarks
+from lab import wait_until
 
 QUICKLY = "--collectors=gpu", "--interval=50ms", "--set=gpu.interval=10ms"
 XIDS = "fabric_gpu_xid_events_total"
@@ -112,13 +114,21 @@ def test_a_tool_that_fails_is_could_not_tell(node, before, complaint):
 def test_a_hung_tool_is_a_finding_and_xids_go_on(node, start_daemon):
     daemon = start_daemon(*node.flags, *QUICKLY, "--set=gpu.timeout=1s")
     daemon.scrape_until(lambda page: page.select("fabric_gpu_power_watts"), "a reading")
-    node.write("before", "flock -n lock sleep 60 || touch piled-up")
+    hung = node.folder / "hung"
+    hung.touch()
+    piling = f"while read -r pid; do kill -0 $pid && : >../piled-up; done <{hung}"
+    node.write("before", f"{piling}; echo $$ >>{hung}; exec sleep 600")
+    wait_until(lambda: len(hung.read_text().split()) >= 2, "one to be killed, and another try")
     node.say(xid(1, 119))
-    page = daemon.scrape_until(lambda page: page.select("fabric_gpu_query_hung"), "the deadline")
+    page = daemon.scrape_until(lambda page: page.select(XIDS), "the Xid")
     assert page.value(XIDS, UUID=uuid(1), xid=119, action="reset_gpu") == 1
-    assert not page.select("fabric_gpu_power_watts")
+    assert page.select("fabric_gpu_query_hung") and not page.select("fabric_gpu_power_watts")
     node.write("before", "")
-    daemon.scrape_until(lambda page: not page.select("fabric_gpu_query_hung"), "recovery")
+    daemon.scrape_until(
+        lambda page: page.select("fabric_gpu_power_watts")
+        and not page.select("fabric_gpu_query_hung"),
+        "recovery",
+    )
     assert not (node.folder / "piled-up").exists()
 
 
@@ -190,13 +200,10 @@ def test_a_sick_gpu_is_named(node, changes, severity, name):
 def test_errors_that_rise_within_the_window_are_findings(node):
     node.show({"ecc_errors/volatile/dram_uncorrectable": "5"})
     node.show_links(errors={"Recovery Errors": 2})
-    later = node.folder / "later"
-    later.mkdir()
-    for name in "-q -x", "nvlink -e":
-        shutil.copy(node.folder / name, later)
+    later = node.scene
     node.show()
     node.show_links()
-    node.write("before", '[ "$*" != "nvlink -gt d" ] || cp later/* .')
+    node.write("before", f"echo {later} >../now")
     ecc, nvlink = check(node, status=2)
     assert named([ecc, nvlink]) == [
         ("critical", "gpu_ecc", "1"),
@@ -282,6 +289,26 @@ def test_with_no_state_only_a_whole_log_is_counted_again(node, start_daemon):
     node.say(xid(1, 13))
     page = daemon.scrape_until(lambda page: page.value(XIDS) == 1, "a new event")
     assert page.value("fabric_gpu_kernel_log_lost_total") == 5
+
+
+def test_version_1_opens_whole(node, start_daemon):
+    """The file is frozen: every later release must read it. Only the boot is made this one."""
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    stored = Path(__file__).with_name("gpu-events-version-1").read_text()
+    (node.state / "gpu-events").write_text(re.sub(r"boot \S+", f"boot {boot}", stored))
+    node.write("before", "exit 1")  # so that only the file knows a UUID
+    node.sequence = 40
+    node.say(xid(2, 95), xid(1, 43))  # the file has counted up to the first of these
+    daemon = start_daemon(*node.flags, *QUICKLY)
+    page = daemon.scrape_until(lambda page: page.select(XIDS, xid=43), "the new Xid")
+
+    assert page.by("xid", XIDS, gpu=1, UUID=uuid(1)) == {"13": 2, "43": 1}
+    assert page.by("action", XIDS, gpu=2, xid=95) == {"reset_gpu": 1}
+    last = "fabric_gpu_xid_last_timestamp_seconds"
+    assert [page.value(last, xid=code) for code in (13, 95)] == [1767225600.25, 1767225700.5]
+    switch = {"pci_address": "0000:05:00.0", "sxid": 20034, "severity": "fatal"}
+    assert page.value("fabric_gpu_sxid_events_total", **switch) == 3
+    assert page.value("fabric_gpu_sxid_last_timestamp_seconds", **switch) == 1767225650.125
 
 
 def test_a_damaged_file_is_replaced_and_a_later_releases_is_kept(node):
