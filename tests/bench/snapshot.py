@@ -6,8 +6,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from harness import Daemon, fabricscope, make_node
-from snapshots import await_saves, loaded, put, take_down, watching
+from harness import Daemon, fabricscope, make_node, put, take_down
+from snapshots import await_saves, loaded, watching
 
 
 def mebibytes(daemon: Daemon, field: str) -> float:

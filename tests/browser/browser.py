@@ -130,6 +130,16 @@ class Tab:
         for kind in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
+    def click_at_once(self, selector: str) -> None:
+        """Aim and click in one step, on a page that may draw itself anew between the two."""
+        script = """{
+            e.scrollIntoView({block: "nearest"});
+            const {x, y, width, height} = e.getBoundingClientRect();
+            const hit = document.elementFromPoint(x + width / 2, y + height / 2);
+            return e.contains(hit) && hit.dispatchEvent(new MouseEvent("click", {bubbles: true}));
+        }"""
+        assert self.each(selector, script) == [True], f"something covers {selector}"
+
     def press(self, key: str) -> None:
         code, text = _KEYS[key]
         for kind in "keyDown", "keyUp":
@@ -140,6 +150,7 @@ class Tab:
     def resize(self, width: int, height: int = 800) -> None:
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
+        wait_until(lambda: self.evaluate("[innerWidth, innerHeight]") == [width, height], "a size")
 
     def prefer(self, scheme: str) -> None:
         wish = {"name": "prefers-color-scheme", "value": scheme}

@@ -1,7 +1,6 @@
 """The page at /, in headless Chromium, against the real daemon on synthetic nodes."""
 
 import re
-import signal
 import threading
 import time
 from contextlib import ExitStack
@@ -10,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from browser import Browser, Tab
-from harness import REPOSITORY, Daemon, get, make_node
-from lab import wait_until
+from harness import REPOSITORY, Daemon, frozen, get, make_node, put, take_down
+from lab import free_port, wait_until
 
 MARKUP = '<img src="stray"><b>&amp;'
 PREFIX = "/api/v1/namespaces/monitoring/pods/fabricscope-x:19400/proxy"
@@ -46,21 +45,19 @@ def node(tmp_path):
 
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
-    """A daemon with 136 devices."""
-    tree = make_node(tmp_path_factory.mktemp("crowded"), 8, 16)
-    with Daemon("--sysfs", tree, "--interval=1s", "--collectors=rdma,pci,checks") as daemon:
+    """A daemon with 136 devices. Once it has a verdict it rests, so no source can be late."""
+    folder = tmp_path_factory.mktemp("crowded")
+    tree, config = make_node(folder / "sys", 8, 16), folder / "config.yaml"
+    config.write_text("interval: 1s\n")
+    with Daemon("--sysfs", tree, "--config", config, "--collectors=rdma,pci,checks") as daemon:
+        daemon.scrape_until(lambda page: page.select("fabric_check_status", status="ok"), "ok")
+        config.write_text("interval: 1h\n")
+        daemon.reload()
         yield daemon
 
 
 def port_file(node, device, name):
     return node / f"class/infiniband/mlx5_{device}/ports/1/{name}"
-
-
-def overwrite(file, text):
-    """In place, and never empty meanwhile: the daemon keeps it open."""
-    with file.open("r+") as opened:
-        opened.write(f"{text}\n")
-        opened.truncate()
 
 
 def cell(device, title):
@@ -70,6 +67,12 @@ def cell(device, title):
 def wait_for_refresh(tab):
     before = tab.text("#updated")
     wait_until(lambda: tab.text("#updated") != before, "a refresh", 60)
+
+
+def when_current(tab, script):
+    """Its value at a moment when no notice of a late answer has moved the page down."""
+    guarded = f"document.getElementById('alarm') ? [] : [{script}]"
+    return wait_until(lambda: tab.evaluate(guarded), "a timely answer", 90)[0]
 
 
 def test_the_binary_serves_each_file_as_it_is_written_and_under_a_strict_policy(crowded):
@@ -99,11 +102,11 @@ def test_a_fault_reaches_the_verdict_and_its_port_and_absent_is_not_zero(
     assert "Pause/s" not in tab.text("#ports")
     assert "Not known" in tab.text("#flows")
 
-    overwrite(port_file(node, 2, "counters/symbol_error"), 1200)
-    sent = port_file(node, 2, "counters/port_xmit_data")
-    overwrite(sent, int(sent.read_text()) + 10**9)
-    overwrite(port_file(node, 5, "state"), "1: DOWN")
-    overwrite(port_file(node, 5, "phys_state"), "2: Polling")
+    sent = int(port_file(node, 2, "counters/port_xmit_data").read_text())
+    put(node, "mlx5_2", "ports/1/counters/port_xmit_data", sent + 10**9)
+    daemon.scrape_fresh()  # so whatever shows the faults has the burst too
+    put(node, "mlx5_2", "ports/1/counters/symbol_error", 1200)
+    take_down(node, "mlx5_5")
     tab.wait_for("1.2k", cell(2, "Errors"))
     tab.wait_for("down", cell(5, "State"))
     tab.wait_for("✕Critical", "#verdict h2")
@@ -113,7 +116,7 @@ def test_a_fault_reaches_the_verdict_and_its_port_and_absent_is_not_zero(
     tall = tab.each("#ports path", "e.getBBox().height > 10")
     assert [index for index, is_tall in enumerate(tall) if is_tall] == [4]  # mlx5_2, upward
 
-    tab.click('[data-fold="port mlx5_2/1"]')
+    tab.click_at_once('[data-fold="port mlx5_2/1"]')
     assert "fabric_rdma_transmit_bytes_total 4G" in tab.text("#ports .detail")  # in four octets
     assert f"Firmware {MARKUP}" in tab.text("#ports .detail")
     assert tab.text("h1") == f"{MARKUP} fabricscope" and not tab.texts("img")
@@ -143,12 +146,12 @@ def test_functions_unfold_by_keyboard_and_a_refresh_disturbs_nothing(crowded, op
 
     # The clock is the one text that is sure to change.
     tab.each("#updated", "getSelection().setBaseAndExtent(e.firstChild, 0, e.firstChild, 14)")
-    tab.evaluate("scrollTo(0, 150)")
+    when_current(tab, "scrollTo(0, 150)")
     wait_for_refresh(tab)
-    assert tab.evaluate("[scrollY, String(getSelection()).length]") == [150, 14]
+    assert when_current(tab, "[scrollY, String(getSelection()).length]") == [150, 14]
     assert tab.text(":focus") == "16 VFs" and len(tab.texts("#ports .child")) == 16
 
-    tab.click('[data-fold="port mlx5_1/1"]')
+    tab.click_at_once('[data-fold="port mlx5_1/1"]')
     tab.resize(340)
     assert not any(tab.each("html, .table", "e.scrollWidth > e.clientWidth"))
     assert tab.complaints() == []
@@ -199,7 +202,8 @@ def test_text_has_enough_contrast_in_light_and_in_dark(crowded, open_tab):
 def test_it_asks_nothing_while_hidden_or_paused_and_owns_up_to_old_values(
     node, start_daemon, open_tab
 ):
-    daemon = start_daemon("--sysfs", node, *FAST)
+    flags = "--sysfs", node, *FAST, f"--listen=127.0.0.1:{free_port()}"
+    daemon = start_daemon(*flags)
     tab = open_tab(daemon.url)
 
     def rounds():
@@ -216,21 +220,20 @@ def test_it_asks_nothing_while_hidden_or_paused_and_owns_up_to_old_values(
     tab.set_hidden(False)
     wait_for_refresh(tab)
 
-    tab.click("#pause")
+    tab.click_at_once("#pause")
     assert "Paused" in tab.text("#alarm")
     assert_idle()
 
-    daemon.process.send_signal(signal.SIGSTOP)  # it takes connections, and answers none
-    tab.click("#pause")
-    tab.wait_for("Not known now", "#verdict h2")
-    daemon.process.send_signal(signal.SIGCONT)
+    with frozen(daemon.process):  # it takes connections, and answers none
+        tab.click_at_once("#pause")
+        tab.wait_for("Not known now", "#verdict h2")
     wait_until(lambda: not tab.texts("#alarm, .old"), "fresh values", 60)
 
     daemon.stop()
     tab.wait_for("The daemon does not answer. All below is as of", "#alarm")
     assert "Not known now" in tab.text("#verdict h2") and "mlx5_7/1" in tab.text(".old")
 
-    start_daemon("--sysfs", node, *FAST, "--listen", f"127.0.0.1:{daemon.port}")
+    start_daemon(*flags)
     wait_until(lambda: not tab.texts("#alarm, .old"), "the successor's values", 60)
 
 

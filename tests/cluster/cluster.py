@@ -137,6 +137,14 @@ class Cluster:
         self.call("POST", accounts, named)
         self.call("POST", f"{RBAC}/clusterroles", named | {"rules": [rule]})
         self.call("POST", f"{RBAC}/clusterrolebindings", named | binding)
+        review = {
+            "user": f"system:serviceaccount:default:{name}",
+            "resourceAttributes": {"verb": verbs[0], "resource": resource.split()[0]},
+        }
+        reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        wait_until(
+            lambda: self.call("POST", reviews, {"spec": review})["status"]["allowed"], "the role"
+        )
         folder = self._folder / name
         folder.mkdir()
         token = self.call("POST", f"{accounts}/{name}/token", {"spec": {}})["status"]["token"]

@@ -22,7 +22,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from harness import Daemon
+from harness import PATIENCE, Daemon
 from lab import wait_until
 
 T = TypeVar("T")
@@ -145,13 +145,15 @@ class Machine:
         (run / "lldpd.socket").unlink(missing_ok=True)
         # The kernel kills both halves of lldpd when the first process of their PID namespace ends.
         script = "lldpd -d -k -O /run/lldpd.conf & read -r _"
-        with open(self._folder / f"lldpd-{self.name}.log", "a") as log:
+        said = self._folder / f"lldpd-{self.name}.log"
+        with open(said, "w") as log:
             self._lldpd = subprocess.Popen(
                 [*self.launcher, "unshare", "--pid", "--fork", "sh", "-c", script],
                 stdin=subprocess.PIPE,
                 stderr=log,
             )
-        wait_until((run / "lldpd.socket").exists, "lldpd's socket", 60)
+        # It has its socket sooner, but ignores frames until it has read its settings.
+        wait_until(lambda: "should resume" in said.read_text(), "lldpd", PATIENCE, every=0.02)
 
     def stop_lldpd(self) -> None:
         """As in a crash: it takes nothing back, and leaves its socket."""

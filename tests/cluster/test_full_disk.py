@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import fabricscope, make_node
+from harness import fabricscope, make_node, take_down
 from lab import wait_until
-from snapshots import QUICK, await_saves, await_status, loaded, take_down, watching
+from snapshots import QUICK, await_saves, await_status, loaded, watching
 
 
 def test_a_full_disk_loses_nothing_and_saving_goes_on_once_there_is_room(tmp_path, start_daemon):

@@ -239,7 +239,7 @@ def test_the_condition_follows_a_real_daemon_and_leaves_the_others(
 
     before = conditions_of(cluster, OWN)
     node = HookedNode(tmp_path)
-    daemon = start_daemon("--sysfs", node.sysfs, "--collectors=rdma,pci,checks", "--interval=50ms")
+    daemon = start_daemon(*node.daemon_flags())
     flags = [f"--node-name={OWN}", f"--map={MAP}", f"--url={daemon.url}", *publisher.flags]
     with Sidecar("--condition", *flags, *QUICKLY):
         assert written("False")["lastTransitionTime"]

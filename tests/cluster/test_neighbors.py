@@ -34,6 +34,9 @@ def leaf(site, node):
     switch = site.machine("leaf1")
     for rail in range(2):
         site.connect(node, f"rail{rail}", switch, f"swp{rail + 1}")
+    # The kernel may take a second to say so, and until then a frame that is sent once is lost.
+    for machine in node, switch:
+        wait_until(lambda: machine.run("ip", "link").count("state UP") == 2, "carriers")
     return switch
 
 
@@ -111,7 +114,11 @@ def test_each_port_names_the_other_end_as_lldpcli_does(site, node, leaf, source)
     peer.start_lldpd()
     node.start_lldpd()
     daemon = node.start_daemon(*RAILS, f"--set=neighbors.source={source}")
-    page = daemon.scrape_until(lambda page: len(page.select(INFO)) == 3, "three neighbours")
+    page = daemon.scrape_until(
+        lambda page: len(page.select(INFO)) == 3
+        and page.select("fabric_neighbor_local_info", role="host", system_name="node1"),
+        "three neighbours, and its own name",
+    )
 
     assert_agrees_with_lldpcli(page, node)
     assert set(sources(daemon).values()) == {source}
@@ -129,7 +136,7 @@ def test_each_port_names_the_other_end_as_lldpcli_does(site, node, leaf, source)
     assert page.by("netdev", "fabric_neighbor_mtu_bytes") == {"rail0": 9216}
     lossless = page.by("priority", "fabric_neighbor_pfc_enabled", switch_port="swp1")
     assert lossless == {str(priority): priority in (3, 6) for priority in range(8)}
-    assert page.one("fabric_neighbor_local_info", role="host", system_name="node1")
+    assert len(page.select("fabric_neighbor_local_info")) == 1
     assert promtool_remarks(page) == []
     # Frames that say the same again do not make it young.
     until_aged(daemon, "rail0", 2)
@@ -139,7 +146,6 @@ def test_the_listener_needs_one_capability_sends_nothing_and_leaves_nothing(node
     def settings():
         return node.run("sh", "-c", "ip -details link show rail0; ip maddress show rail0")
 
-    wait_until(lambda: "state UP" in settings(), "the carrier")
     before = settings()
     only = "--bounding-set=-all,+net_raw", "--inh-caps=-all"
     daemon = node.start_daemon(*RAILS, launcher=("setpriv", *only))

@@ -5,13 +5,14 @@ import gzip
 import itertools
 import json
 import shutil
-import subprocess
+from contextlib import suppress
+from urllib.error import HTTPError
 
 import pytest
 
 from cluster import RBAC, running_cluster
 from fabric import as_csv, rail_fabric
-from harness import BINARY, fabricscope
+from harness import PATIENCE, fabricscope
 from lab import wait_until
 from sidecar import CORE, LEAF, QUICKLY, SPINE, STORAGE, Rails, Sidecar, page_of, write_map
 
@@ -54,7 +55,17 @@ class Node:
         return self.cluster.call("GET", f"{NODES}/{self.name}")
 
     def wait_for(self, labels):
-        wait_until(lambda: self.get()["metadata"]["labels"] == OTHERS | labels, str(labels), 60)
+        """Until the server's cache has them, which is what a steady sidecar reads."""
+
+        def cached():
+            found = self.cluster.call("GET", f"{NODES}/{self.name}?resourceVersion=0")
+            return found["metadata"]["labels"]
+
+        def has_them():
+            with suppress(HTTPError):  # a new Node is not there yet
+                return cached() == self.get()["metadata"]["labels"] == OTHERS | labels
+
+        wait_until(has_them, str(labels), PATIENCE)
 
 
 @pytest.fixture
@@ -87,13 +98,17 @@ def test_labels_come_and_go_and_nothing_else_is_touched(node, account, preset):
 
 
 def test_a_steady_sidecar_writes_nothing_but_mends_what_others_break(node, account, cluster):
+    def wait_for_reads(count):
+        target = cluster.requests("nodes", "GET") + count
+        wait_until(lambda: cluster.requests("nodes", "GET") >= target, f"{count} reads", PATIENCE)
+
     with Sidecar(*node.flags(account), *QUICKLY) as sidecar:
         sidecar.wait_for_log("wrote")
         node.wait_for(PLACED)
-        reads = cluster.requests("nodes", "GET")
+        wait_for_reads(2)  # the write that follows a read of a stale cache is refused, but counted
         writes = cluster.requests("nodes", "PATCH")
         node.place(PLACE)  # the same map, as a new file
-        wait_until(lambda: cluster.requests("nodes", "GET") >= reads + 5, "five reads")
+        wait_for_reads(5)
         assert cluster.requests("nodes", "PATCH") == writes > 0
 
         broken = {"metadata": {"labels": {LEAF: None, SPINE: "wrong"}}}
@@ -143,6 +158,7 @@ def test_an_account_that_may_not_patch_is_told_so_until_it_may(node, cluster):
 
 def test_labels_outlast_the_server_and_a_change_waits_for_it(node, account, cluster):
     with Sidecar(*node.flags(account), *QUICKLY) as sidecar:
+        sidecar.wait_for_log("wrote")
         node.wait_for(PLACED)
         cluster.stop("kube-apiserver")
         sidecar.wait_for_log("cannot connect; the API server is down", times=2)
@@ -171,10 +187,8 @@ def test_the_map_is_made_kept_and_replaced_in_a_config_map(cluster, tmp_path):
         return cluster.call("GET", path)
 
     cables = rail_fabric(pods=2, groups=16, hosts=32, rails=8)
-    probe = [BINARY, "topology", "export", "--config-map=default/fabric", *flags]
-    wait_until(
-        lambda: b"there is no" in subprocess.run(probe, capture_output=True).stderr, "the role"
-    )
+    absent = fabricscope("topology", "export", "--config-map=default/fabric", *flags, status=2)
+    assert "there is no" in absent.stderr
     store(cables)
     first, names = stored(), hosts()
     assert (

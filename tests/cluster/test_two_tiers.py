@@ -95,9 +95,11 @@ class Fabric:
         }
 
         def differences():
-            heard = prometheus.query('fabric_neighbor_info{switch!~"gpu.*"}')
             keys = "node", "netdev", "switch", "switch_port"
-            return expected ^ {tuple(sample.labels[key] for key in keys) for sample in heard}
+            heard = prometheus.query("fabric_neighbor_info")
+            heard = {tuple(sample.labels[key] for key in keys) for sample in heard}
+            # Not every node sends, but none may still be heard over a dark cable.
+            return expected ^ {one for one in heard if one[:2] in self.dark or one[2][:3] != "gpu"}
 
         try:
             wait_until(lambda: not differences(), "Prometheus to know the cabling", 120)

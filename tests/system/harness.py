@@ -8,15 +8,17 @@ import subprocess
 import tempfile
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from lab import wait_until
 from page import Page
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FABRICSCOPE_BINARY", REPOSITORY / "build" / "fabricscope"))
+PATIENCE = 120  # seconds, for what takes an idle machine a moment
 
 
 class Response(NamedTuple):
@@ -27,7 +29,8 @@ class Response(NamedTuple):
 
 def fabricscope(*words: object, status: int = 0) -> subprocess.CompletedProcess[str]:
     """Run a command that ends by itself, with the exit status that it must have."""
-    done = subprocess.run([BINARY, *map(str, words)], capture_output=True, text=True, timeout=60)
+    command = [str(BINARY), *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == status, done.stderr
     return done
 
@@ -40,6 +43,28 @@ def make_node(folder: Path, adapters: int, vfs: int = 0) -> Path:
     script = REPOSITORY / "tests/lab/make-node"
     subprocess.run([script, folder, str(adapters), str(vfs)], check=True)
     return folder
+
+
+def put(sysfs: Path, device: str, file: str, value: object) -> None:
+    """In place, since a reader keeps some files open, and in one write, so never seen in part."""
+    with open(sysfs / "class/infiniband" / device / file, "r+") as opened:
+        opened.write(f"{value!s:<24}\n")
+
+
+def take_down(sysfs: Path, device: str) -> None:
+    put(sysfs, device, "ports/1/phys_state", "2: Polling")
+    put(sysfs, device, "ports/1/state", "1: DOWN")
+
+
+@contextmanager
+def frozen(process: subprocess.Popen[Any]) -> Iterator[None]:
+    """Meanwhile none of its threads runs. The signal alone takes effect only in its own time."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 def promtool_remarks(page: Page) -> list[str]:
@@ -60,7 +85,7 @@ def get(
     )
     request = urllib.request.Request(url, headers=headers or {}, method=method)
     try:
-        with opener.open(request, timeout=30) as reply:
+        with opener.open(request, timeout=PATIENCE) as reply:
             return Response(reply.status, dict(reply.headers), reply.read())
     except urllib.error.HTTPError as refusal:
         return Response(refusal.code, dict(refusal.headers), refusal.read())
@@ -77,7 +102,10 @@ class Scraped:
         return Page(response.body.decode())
 
     def scrape_until(self, condition: Callable[[Page], object], what: str) -> Page:
-        return wait_until(lambda: page if condition(page := self.scrape()) else None, what)
+        def look() -> Page | None:
+            return page if condition(page := self.scrape()) else None
+
+        return wait_until(look, what, PATIENCE, every=0.05)
 
     def scrape_after_passes(self, count: int, collector: str = "rdma") -> Page:
         """A page for which each of a collector's sources has delivered `count` more passes."""
@@ -87,12 +115,21 @@ class Scraped:
 
         before = passes(self.scrape())
         return self.scrape_until(
-            lambda page: all(n >= before.get(key, 0) + count for key, n in passes(page).items()),
+            lambda page: all(n >= before.get(key, 0) + count for key, n in passes(page).items())
+            and not page.select("fabric_collector_state", collector=collector, state="stuck"),
             f"{count} passes of {collector}",
         )
 
+    def scrape_fresh(self, collector: str = "rdma") -> Page:
+        """A page for which each of a collector's sources has made a pass that began after now.
+
+        The next page counts all that has left a worker's ring, and the ring holds two more.
+        """
+        self.scrape_after_passes(1, collector)
+        return self.scrape_after_passes(3, collector)
+
     def wait_until_ready(self) -> None:
-        wait_until(lambda: get(f"{self.url}/readyz").status == 200, "the first pass", 60)
+        wait_until(lambda: get(f"{self.url}/readyz").status == 200, "a pass", PATIENCE, 0.02)
 
 
 class Daemon(Scraped):
@@ -141,7 +178,7 @@ class Daemon(Scraped):
             assert match or not ended, self.log()
             return match
 
-        return wait_until(found, pattern)
+        return wait_until(found, pattern, PATIENCE, every=0.02)
 
     def reload(self) -> str:
         """Send SIGHUP, and return what the daemon logged about it."""
@@ -152,4 +189,4 @@ class Daemon(Scraped):
 
     def stop(self) -> int:
         self.process.terminate()
-        return self.process.wait(timeout=30)
+        return self.process.wait(timeout=PATIENCE)

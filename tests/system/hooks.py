@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from harness import BINARY, REPOSITORY, make_node
+from harness import BINARY, REPOSITORY, make_node, put
 
 HOOKS = REPOSITORY / "config/hooks"
 
@@ -21,12 +21,14 @@ class HookedNode:
 
     def train_down(self) -> None:
         """A critical fault of the node."""
-        self._write("mlx5_1/device/current_link_width", "4")
+        put(self.sysfs, "mlx5_1", "device/current_link_width", 4)
 
     def lose_subnet_manager(self) -> None:
         """A critical fault of the fabric."""
-        self._write("mlx5_0/ports/1/link_layer", "InfiniBand")
-        self._write("mlx5_0/ports/1/state", "2: INIT")
+        put(self.sysfs, "mlx5_0", "ports/1/link_layer", "InfiniBand")
+        put(self.sysfs, "mlx5_0", "ports/1/state", "2: INIT")
 
-    def _write(self, file: str, text: str) -> None:
-        (self.sysfs / "class/infiniband" / file).write_text(text + "\n")
+    def daemon_flags(self) -> list[str]:
+        """With a short window, since checks may rest for half of it."""
+        flags = ["--collectors=rdma,pci,checks", "--interval=50ms", "--set=checks.window=1s"]
+        return [f"--sysfs={self.sysfs}", *flags]

@@ -5,10 +5,11 @@ import re
 import subprocess
 import urllib.parse
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from harness import REPOSITORY, get
+from harness import PATIENCE, REPOSITORY, get
 from lab import free_port, wait_until
 from page import Sample
 
@@ -35,7 +36,7 @@ class Prometheus:
                 stderr=log,
             )
         self.pid = self._process.pid
-        wait_until(lambda: "ready to receive" in Path(log.name).read_text(), "Prometheus")
+        wait_until(lambda: "ready to receive" in Path(log.name).read_text(), "Prometheus", PATIENCE)
 
     def __enter__(self) -> Self:
         return self
@@ -63,4 +64,22 @@ class Prometheus:
         ]
 
     def wait_for(self, expression: str) -> list[Sample]:
-        return wait_until(lambda: self.query(expression), expression, 60)
+        return wait_until(lambda: self.query(expression), expression, PATIENCE)
+
+    def wait_until_rules_settle(self) -> None:
+        """Groups feed each other, and each has its own turn. It ends with a round of them all in
+        which no series came or went."""
+
+        def have_run(since: datetime) -> bool:
+            groups = json.loads(get(f"{self.url}/api/v1/rules").body)["data"]["groups"]
+            return all(datetime.fromisoformat(group["lastEvaluation"]) > since for group in groups)
+
+        def made() -> set[str]:
+            return {str(found[:2]) for found in self.query('{__name__=~".+:.+|ALERTS"}')}
+
+        def is_quiet_for_a_round() -> bool:
+            before, began = made(), datetime.now(UTC)
+            wait_until(lambda: have_run(began), "a round of the rules", PATIENCE, every=0.5)
+            return made() == before
+
+        wait_until(is_quiet_for_a_round, "the rules to settle", 2 * PATIENCE)

@@ -223,9 +223,12 @@ class Exporter:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
                 minute = (time.monotonic() - started) / 60
+                # With a time of its own, a sample outlives a scrape that fails.
+                now = time.time_ns() // 10**6
+                lines = (f"{name} {at(minute)} {now}\n" for name, at in series)
                 self.send_response(200)
                 self.end_headers()
-                self.wfile.write("".join(f"{name} {at(minute)}\n" for name, at in series).encode())
+                self.wfile.write("".join(lines).encode())
 
             def log_message(self, format: str, *args: Any) -> None:
                 pass

@@ -38,17 +38,6 @@ def written(snapshot: Any, path: Path) -> Path:
     return path
 
 
-def put(sysfs: Path, device: str, file: str, value: object) -> None:
-    """In place and in one write, since a daemon keeps some of these files open."""
-    with open(sysfs / "class/infiniband" / device / file, "r+") as opened:
-        opened.write(f"{value!s:<24}\n")
-
-
-def take_down(sysfs: Path, device: str) -> None:
-    put(sysfs, device, "ports/1/phys_state", "2: Polling")
-    put(sysfs, device, "ports/1/state", "1: DOWN")
-
-
 def watching(sysfs: Path, state_dir: Path, **settings: object) -> list[object]:
     """A daemon's flags, with settings of `snapshots`."""
     return [

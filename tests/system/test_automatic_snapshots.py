@@ -1,12 +1,14 @@
 """The snapshots that the daemon saves by itself."""
 
 import shutil
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import fabricscope, make_node
-from snapshots import await_saves, await_status, loaded, take_down, watching, written
+from harness import fabricscope, make_node, take_down
+from snapshots import await_saves, await_status, loaded, watching, written
 
 
 @pytest.fixture
@@ -15,9 +17,10 @@ def node(tmp_path):
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    (tmp_path / "state").mkdir()
-    return tmp_path / "state/snapshots"
+def shelf():
+    """In memory: a daemon that stops gives up on a disk that others keep busy for two seconds."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm", ignore_cleanup_errors=True) as state_dir:
+        yield Path(state_dir, "snapshots")
 
 
 def devices_of(path):
@@ -81,7 +84,8 @@ def test_a_finding_that_had_to_wait_is_saved_and_a_standing_one_only_once(
         take_down(node, device)
         await_saves(daemon, "saved", count)
     daemon.scrape_after_passes(25)
-    assert [devices_of(path) for path in sorted(shelf.iterdir())] == [["mlx5_1"], ["mlx5_2"]]
+    in_order = sorted(shelf.iterdir(), key=lambda path: loaded(path)["evidence"]["taken"])
+    assert [devices_of(path) for path in in_order] == [["mlx5_1"], ["mlx5_2"]]
 
 
 def test_the_quota_takes_repeats_and_spares_the_first_and_all_files_of_others(

@@ -5,12 +5,16 @@ import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
-from harness import fabricscope, make_node
+from harness import fabricscope, get, make_node, put
+from lab import wait_until
 
-BRIEFLY = "--window", "200ms"
+BRIEFLY = "--window", "50ms"
+# For a counter that a thread of the test raises, when a busy machine lets it.
+AT_LENGTH = "--window", "2s"
 
 
 @pytest.fixture
@@ -22,8 +26,8 @@ def port(tree, device):
     return tree / "class/infiniband" / device / "ports/1"
 
 
-def check(tree, *flags, status):
-    done = fabricscope("check", "--sysfs", tree, "--json", *BRIEFLY, *flags, status=status)
+def check(tree, *flags, status, window=BRIEFLY):
+    done = fabricscope("check", "--sysfs", tree, "--json", *window, *flags, status=status)
     return json.loads(done.stdout)
 
 
@@ -69,7 +73,8 @@ def test_a_healthy_node_with_old_errors_is_ok(node):
 def test_a_counter_that_rises_is_named_with_its_values(node):
     counter = port(node, "mlx5_2") / "counters/symbol_error"
     with rising(counter):
-        [finding] = check(node, "--set", "checks.symbol_errors_per_hour=1e9", status=1)["findings"]
+        lenient = "--set=checks.symbol_errors_per_hour=1e9"
+        [finding] = check(node, lenient, status=1, window=AT_LENGTH)["findings"]
     assert finding["evidence"].startswith("Symbol errors rose from ")
     assert finding | {"evidence": "", "next": ""} == {
         "check": "symbol_errors",
@@ -90,13 +95,14 @@ def test_a_counter_that_rises_is_named_with_its_values(node):
 
 
 def test_a_hook_fails_on_a_dead_link_and_not_on_loss_or_an_unreadable_counter(node):
-    hook = "check", "--sysfs", node, *BRIEFLY, "--brief", "--fail-on", "node-critical"
+    hook = "check", "--sysfs", node, "--brief", "--fail-on", "node-critical"
     (port(node, "mlx5_0") / "counters/symbol_error").write_text("N/A (no PMA)\n")
     assert named(check(node, status=3)) == [("unknown", "unreadable", "mlx5_0")]
     with rising(port(node, "mlx5_1") / "hw_counters/local_ack_timeout_err", 100):
-        assert fabricscope(*hook).stdout.startswith("warning: retransmits on mlx5_1/1 (rail1): ")
+        said = fabricscope(*hook, *AT_LENGTH).stdout
+    assert said.startswith("warning: retransmits on mlx5_1/1 (rail1): ")
     (port(node, "mlx5_3") / "state").write_text("1: DOWN\n")
-    assert fabricscope(*hook, status=2).stdout == (
+    assert fabricscope(*hook, *BRIEFLY, status=2).stdout == (
         "critical: link_down on mlx5_3/1 (rail3): "
         "The link is down; it has carried traffic since boot (+1 more)\n"
     )
@@ -155,6 +161,30 @@ def test_ports_are_remembered_over_a_reboot_until_they_are_retired(tmp_path):
     assert [one["device"] for one in json.loads(memory.read_text())["ports"]] == ["mlx5_3"]
 
 
+def test_version_1_opens_whole(tmp_path, start_daemon):
+    """The file is frozen: every later release must read it. Its third adapter is gone."""
+    stored = Path(__file__).with_name("ports-version-1.json")
+    memory = Path(shutil.copy(stored, tmp_path / "ports.json"))
+    node = make_node(tmp_path / "sys", 2)
+    take_down(node, "mlx5_1")
+    (node / "class/infiniband/mlx5_0").rename(node / "class/infiniband/rdma0")
+    flags = "--collectors=rdma,checks", "--interval=50ms", "--set=snapshots.enabled=false"
+    daemon = start_daemon("--sysfs", node, f"--set=state_dir={tmp_path}", *flags)
+
+    def two_findings():
+        reply = get(f"{daemon.url}/api/v1/checks")
+        findings = json.loads(reply.body)["findings"] if reply.status == 200 else []
+        return len(findings) == 2 and findings
+
+    gone, down = wait_until(two_findings, "a verdict")
+    keys = "check", "device", "switch", "switch_port", "module_serial"
+    assert [gone[key] for key in keys] == ["device_gone", "mlx5_2", "leaf2", "Ethernet16", "EX0002"]
+    assert [down[key] for key in keys] == ["link_down", "mlx5_1", "leaf1", "Ethernet8", "EX0001"]
+    assert "at 0000:12:00.0 that was mlx5_2/1 (rail2)" in gone["evidence"]
+    # The new name has made it write all that it read.
+    assert memory.read_text() == stored.read_text().replace("mlx5_0", "rdma0")
+
+
 def test_a_damaged_memory_is_said_and_kept(node, tmp_path):
     (tmp_path / "ports.json").write_text('{"format": "fabricsc')
     [finding] = check(node, "--set", f"state_dir={tmp_path}", status=3)["findings"]
@@ -165,8 +195,8 @@ def test_a_damaged_memory_is_said_and_kept(node, tmp_path):
 def test_a_daemon_remembers_a_flap_that_is_over(node, start_daemon):
     daemon = start_daemon("--sysfs", node, "--interval", "100ms")
     daemon.scrape_after_passes(1)
-    (port(node, "mlx5_1") / "counters/link_downed").write_text("2\n")
-    daemon.scrape_after_passes(2)
+    put(node, "mlx5_1", "ports/1/counters/link_downed", 2)
+    daemon.scrape_fresh()
     done = fabricscope("check", "--url", daemon.url, "--set", "state_dir=", status=2)
     assert "CRITICAL link_flap on mlx5_1/1 (rail1)" in done.stdout
     assert "The link went down 2 times: link_downed rose from 0 to 2 in" in done.stdout
@@ -189,4 +219,5 @@ def test_node_exporters_capture_is_ok_until_a_counter_rises(shared_data, tmp_pat
     tree = unpack(shared_data / "sysfs-node-exporter", tmp_path)
     assert "i40iw0" in [one["device"] for one in check(tree, status=0)["not_checked"]]
     with rising(port(tree, "mlx4_0") / "counters/port_rcv_errors", 100):
-        assert named(check(tree, status=2)) == [("critical", "crc_errors", "mlx4_0")]
+        verdict = check(tree, status=2, window=AT_LENGTH)
+    assert named(verdict) == [("critical", "crc_errors", "mlx4_0")]

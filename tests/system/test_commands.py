@@ -4,10 +4,12 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import suppress
+from itertools import islice
 
 import pytest
 
-from harness import BINARY, REPOSITORY, fabricscope, make_node
+from harness import BINARY, REPOSITORY, fabricscope, frozen, make_node, put
 
 
 @pytest.fixture
@@ -17,9 +19,14 @@ def tree(tmp_path):
 
 def on_a_terminal(*words, **environment):
     ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+    with open(theirs, "wb") as terminal:
         subprocess.run([BINARY, *words], stdout=terminal, env=environment, check=True, timeout=60)
-        return screen.read(1 << 16).decode()
+    shown = b""
+    with open(ours, "rb", buffering=0) as screen, suppress(OSError):  # EIO is its end
+        while more := screen.read(1 << 16):
+            shown += more
+    assert b"mlx5_0" in shown
+    return shown.decode()
 
 
 def test_status_lists_ports_in_natural_order_with_their_reasons(tree):
@@ -48,19 +55,22 @@ def test_status_watches_rates_and_takes_no_reset_for_traffic(tree):
     command = [BINARY, "status", "--watch", "--json", "--sysfs", tree, "--interval", "500ms"]
 
     def change(name, by):
-        with open(counters / name, "r+") as file:  # in place, so it is never seen empty
-            value = int(file.read()) + by
-            file.seek(0)
-            file.write(f"{value:020}")
+        put(tree, "mlx5_0", f"ports/1/counters/{name}", int((counters / name).read_text()) + by)
 
-    with subprocess.Popen(["timeout", "60", *command], stdout=subprocess.PIPE) as watcher:
-        reports = (json.loads(line)["ports"][0] for line in watcher.stdout)
-        assert next(reports)["transmit_bytes_per_second"] == 0
-        change("port_xmit_data", 250_000)
-        change("port_xmit_packets", 1000)
-        change("port_rcv_data", -1)
-        moved = next(port for port in reports if port["transmit_bytes_per_second"])
-        watcher.terminate()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watcher:
+        try:
+            reports = (json.loads(line)["ports"][0] for line in islice(watcher.stdout, 100))
+            moved = next(reports)
+            assert moved["transmit_bytes_per_second"] == 0
+            # A report is of the last two passes, so a late one can miss a single burst.
+            while not moved["transmit_bytes_per_second"]:
+                with frozen(watcher):
+                    change("port_xmit_data", 250_000)
+                    change("port_xmit_packets", 1000)
+                    change("port_rcv_data", -1)
+                moved = next(reports)
+        finally:
+            watcher.kill()
     assert moved["transmit_bytes_per_second"] / moved["transmit_packets_per_second"] == (
         pytest.approx(1000)
     )

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import BINARY, REPOSITORY, Scraped, fabricscope, get, make_node, one_pass
+from harness import BINARY, REPOSITORY, Scraped, fabricscope, get, make_node, one_pass, put
 from lab import free_port
 from prometheus import Prometheus
 
@@ -76,9 +76,12 @@ def test_devices_come_go_and_are_renamed(start_daemon, tree, tmp_path):
 
 
 def test_a_listing_that_fails_loses_no_device(start_daemon, tree):
+    # Through a link, which can be replaced at once: a class that is absent does list no device.
+    listing = tree / "class/infiniband"
+    listing.symlink_to(listing.rename(tree / "class/aside"))
     daemon = start_daemon("--sysfs", tree, "--interval", "50ms")
-    (tree / "class/infiniband").rename(tree / "class/aside")
-    (tree / "class/infiniband").write_text("not a folder")
+    (tree / "file").write_text("not a folder")
+    (tree / "file").rename(listing)
     daemon.wait_for_log("cannot list devices")
     assert daemon.scrape_after_passes(3).value("fabric_rdma_devices") == 6
     assert daemon.log().count("cannot list devices") == 1
@@ -90,7 +93,7 @@ def test_a_counter_that_is_replaced_or_removed_is_noticed(start_daemon, tree):
     (tree / "new").write_text("250\n")
     (tree / "new").rename(counters / "port_xmit_data")
     (counters / "symbol_error").unlink()
-    page = daemon.scrape_after_passes(3)
+    page = daemon.scrape_fresh()
     assert page.value("fabric_rdma_transmit_bytes_total", device="mlx5_0") == 1000
     assert page.value("fabric_rdma_symbol_errors_total", device="mlx5_0") is None
     assert page.by("reason", "fabric_collector_problems", collector="rdma") == {"missing": 1}
@@ -142,13 +145,14 @@ def test_what_a_filter_leaves_out_is_never_opened(tree, tmp_path):
 
 
 def test_a_read_that_hangs_costs_one_adapter_and_frees_the_port_on_sigterm(start_daemon, tree):
-    daemon = start_daemon("--sysfs", tree, "--interval", "100ms", "--collectors", "rdma")
+    flags = "--sysfs", tree, "--interval=100ms", f"--listen=127.0.0.1:{free_port()}"
+    daemon = start_daemon(*flags, "--collectors", "rdma")
     threads = daemon.scrape().value("process_threads")
     os.mkfifo(tree / "fifo")
     (tree / "fifo").rename(port_of(tree, "mlx5_1") / "counters/symbol_error")
     daemon.wait_for_log("mlx5_1: a read has not returned")
 
-    (port_of(tree, "mlx5_2") / "counters/port_xmit_data").write_text("25\n")
+    put(tree, "mlx5_2", "ports/1/counters/port_xmit_data", 25)
     page = daemon.scrape_until(
         lambda page: page.value("fabric_rdma_transmit_bytes_total", device="mlx5_2") == 100,
         "a fresh value from another adapter",
@@ -164,8 +168,9 @@ def test_a_read_that_hangs_costs_one_adapter_and_frees_the_port_on_sigterm(start
     daemon.reload()
     assert daemon.scrape().value("process_threads") == threads
     assert daemon.stop() == 0
-    successor = start_daemon("--sysfs", tree, "--interval", "100ms", "--listen", daemon.url[7:])
-    assert successor.scrape().value("fabric_rdma_port_state", device="mlx5_0") == 4
+    start_daemon(*flags).scrape_until(
+        lambda page: page.value("fabric_rdma_port_state", device="mlx5_0") == 4, "the successor"
+    )
 
 
 def test_it_is_not_ready_until_the_first_pass_is_over(start_daemon, tree):
@@ -201,7 +206,7 @@ def test_a_log_that_nobody_reads_stalls_nothing(tree):
     daemon = Scraped()
     daemon.url = f"http://127.0.0.1:{free_port()}"
     command = [BINARY, "run", "--sysfs", tree, "--interval=50ms", "--listen", daemon.url[7:]]
-    with subprocess.Popen(["timeout", "-sKILL", "60", *command], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(["timeout", "-sKILL", "5m", *command], stderr=subprocess.PIPE) as process:
         next(line for line in process.stderr if b"serving" in line)
         fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
         for file in port_of(tree, "mlx5_0").glob("*counters/*"):

@@ -79,7 +79,10 @@ def prometheus(tmp_path_factory):
     tree = make_node(folder / "sys", 2, 1)
     with Daemon("--sysfs", tree) as daemon, Exporter(troubled_fleet()) as exporter:
         with Prometheus(folder, [daemon.port, exporter.port], hold="0s") as prometheus:
+            prometheus.wait_for("count(sum_over_time(up[5m]) >= 3) == 2")
             prometheus.wait_for('ALERTS{alertname="FabricJobOnBadLink"}')
+            prometheus.wait_for('link:fabric_fault:info{node="idle"}')
+            prometheus.wait_until_rules_settle()
             yield prometheus
 
 
@@ -161,7 +164,6 @@ def test_panels_show_their_own_job_in_their_own_units(prometheus):
     ],
 )
 def test_the_node_graph_gets_the_frames_that_it_needs(prometheus, chosen, arcs):
-    prometheus.wait_for('link:fabric_fault:info{node="idle"}')
     frames = shown(prometheus, "topology", "Links by health", **chosen)
     nodes, edges = ([labels for labels, _ in frame] for frame in frames)
     arcs = arcs | {NODE: "hurting", SWITCH: "hurting"}

@@ -84,7 +84,7 @@ class Cluster(ThreadingHTTPServer):
 
     def lose(self, *samples):
         self.leaf.send(*(samples or [drop(header(roce(A, B, bth(WRITE_ONLY, 17))))] * 3))
-        self.daemon.scrape_after_passes(3, "sflow")
+        self.daemon.scrape_fresh("sflow")
 
     def drops(self, *flags):
         urls = ["--url", self.daemon.url, "--prometheus", f"http://{self.instance}"]

@@ -93,7 +93,7 @@ def test_the_init_container_fails_only_on_the_nodes_own_fault(node, start_daemon
 
     assert "cannot connect" in fabricscope(*words(free_port())).stderr
     node.lose_subnet_manager()
-    daemon = start_daemon("--sysfs", node.sysfs, "--collectors=rdma,pci,checks", "--interval=50ms")
+    daemon = start_daemon(*node.daemon_flags())
     wait_until(lambda: "subnet_manager" in fabricscope(*words(daemon.port)).stdout, "a verdict")
     node.train_down()
 

@@ -155,9 +155,12 @@ def test_tls_serves_a_large_page_to_the_right_clients_only(start_daemon, tree, p
         get(url.replace("https", "http"))
 
     wait_until(lambda: get(f"{daemon.url}/readyz", tls=trusted).status == 200, "the first pass")
-    page = Page(get(url, tls=trusted).body.decode())
-    assert len(page.select("fabric_rdma_port_state")) == 136
-    assert page.value("fabric_http_connections_cut_total", reason="tls") == 3
+
+    def counted():  # which a refusal is only after its client has heard of it
+        page = Page(get(url, tls=trusted).body.decode())
+        return page.value("fabric_http_connections_cut_total", reason="tls") == 3 and page
+
+    assert len(wait_until(counted, "three refusals").select("fabric_rdma_port_state")) == 136
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def test_it_is_off_until_asked_for(mlxlink):
 
 
 def test_it_only_queries_and_only_infiniband_functions_once_an_interval(mlxlink, start_daemon):
-    daemon = start_daemon(*mlxlink.flags, "--interval", "1s")
+    daemon = start_daemon(*mlxlink.flags, "--interval", "50ms")
     page = daemon.scrape_after_passes(2, "mlxlink")
     assert mlxlink.calls() == ["--device 0000:10:00.0 --show_module --show_counters --json"]
     assert {found.labels["device"] for found in of_the_port(page)} == {"mlx5_0"}
@@ -104,6 +105,7 @@ def test_a_report_becomes_the_series_that_ethernet_ports_have(mlxlink):
 
 def test_the_error_ratio_is_new_errors_over_the_bits_between_two_runs(mlxlink, start_daemon):
     daemon = start_daemon(*mlxlink.flags, "--interval", "500ms", "--set", "mlxlink.interval=10ms")
+    daemon.scrape_until(of_the_port, "the first run")
     errors = {"values": ["1000", "520", "3", str(2**53 + 1)]}
     mlxlink.replay({"Physical Counters and BER Info": {"Raw Physical Errors Per Lane": errors}})
     ratio = "fabric_link_pre_fec_error_ratio"
@@ -172,16 +174,18 @@ echo '-E- Failed to open device: "0000:10:00.0", Permission denied' >&2; exit 1"
         ("echo '[1, 2]'", "malformed", "its output has no port's state"),
         ("yes [ | head -c 500000", "malformed", "its output is not JSON"),
         ("exec yes", "limit", "printed more than 1048576 bytes"),
-        ("exec sleep 100", "timeout", "did not end in 1s and was killed"),
+        ("exec sleep 100", "timeout", "did not end in 0.5s and was killed"),
     ],
 )
 def test_a_failure_takes_the_series_away_and_is_logged_once(
     mlxlink, start_daemon, behaviour, cause, reason
 ):
-    pace = ["--interval", "500ms", "--set", "mlxlink.interval=10ms", "--set", "mlxlink.timeout=1s"]
+    timeout = "500ms" if cause == "timeout" else "1m"
+    pace = "--interval=100ms", "--set=mlxlink.interval=10ms", f"--set=mlxlink.timeout={timeout}"
     daemon = start_daemon(*mlxlink.flags, *pace)
-    assert of_the_port(daemon.scrape())
+    daemon.scrape_until(of_the_port, "the first run")
     mlxlink.behave(behaviour)
+    daemon.wait_for_log(re.escape(reason))
     page = daemon.scrape_until(
         lambda page: page.value("fabric_collector_errors_total", source="mlx5_0") > 1
         and page.value("fabric_collector_problems", source="mlx5_0", reason=cause),

@@ -99,8 +99,8 @@ def test_a_refusal_is_explained_once_retried_ever_more_slowly_and_forgotten_when
     daemon = start(api.url, api.credentials)
     # The pauses are at least half of 0.25, 0.5 and 1 s.
     assert call(api, 3).at - call(api, 0).at > 0.875
+    assert problems(daemon.scrape_fresh("owners")) == 1
     assert daemon.log().count("Kubernetes API: status 403 (pods is forbidden\\x1b)") == 1
-    assert problems(daemon.scrape()) == 1
     api.answer = lambda _: (200, pod_list([]))
     daemon.scrape_until(lambda page: problems(page) == 0, "the complaint to end")
 
@@ -120,7 +120,7 @@ def test_when_the_pod_list_is_unusable_the_metrics_are_served_without_it(
     api.answer = lambda _: (200, body)
     daemon = start(api.url, api.credentials)
     daemon.wait_for_log(f"Kubernetes API: {complaint}")
-    assert len(daemon.scrape().select("fabric_rdma_transmit_bytes_total")) == 2
+    assert len(daemon.scrape_fresh().select("fabric_rdma_transmit_bytes_total")) == 2
 
 
 def test_a_list_too_large_for_one_reply_is_read_in_pages(api, start):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import fabricscope, get, make_node, promtool_remarks
+from harness import fabricscope, get, make_node, promtool_remarks, put, take_down
 from lab import free_port
 
 BYTES = "fabric_rdma_transmit_bytes_total"
@@ -21,11 +21,6 @@ def tree(tmp_path):
 @pytest.fixture
 def flags(tree, tmp_path):
     return "--sysfs", tree, "--set", f"state_dir={tmp_path}"
-
-
-def write(tree, device, name, text):
-    with open(tree / "class/infiniband" / device / "ports/1" / name, "r+") as file:
-        file.write(f"{text:<24}\n")  # in place, so that it is never seen empty
 
 
 def api(daemon, route):
@@ -46,12 +41,14 @@ def test_a_burst_between_two_scrapes_is_in_the_history_the_evidence_and_the_peak
     start_daemon, tree, flags
 ):
     start, words = 2**61 + 1, 1_000_000
-    write(tree, "mlx5_0", "counters/port_xmit_data", start)
+    put(tree, "mlx5_0", "ports/1/counters/port_xmit_data", start)
     began = time.time()
     daemon = start_daemon(*flags, "--interval", "50ms")
-    assert daemon.scrape_after_passes(2).value(PEAK, device="mlx5_0") == 0
-    write(tree, "mlx5_0", "counters/port_xmit_data", start + words)
-    page = daemon.scrape_after_passes(4)
+    page = daemon.scrape_until(lambda page: len(page.select(PEAK)) == 2, "a rate of each adapter")
+    assert page.value(PEAK, device="mlx5_0") == 0
+    put(tree, "mlx5_0", "ports/1/counters/port_xmit_data", start + words)
+    daemon.scrape_until(lambda page: page.value(PEAK, device="mlx5_0"), "the burst")
+    page = daemon.scrape_fresh()
 
     history = api(daemon, f"history?name={BYTES}&name=fabric_rdma_port_state&window=10m")
     assert {it["name"] for it in history["series"]} == {BYTES, "fabric_rdma_port_state"}
@@ -100,8 +97,7 @@ def test_the_daemon_serves_exports_and_logs_a_finding_that_comes_and_goes(
         )
 
     await_status("ok")
-    write(tree, "mlx5_0", "state", "1: DOWN")
-    write(tree, "mlx5_0", "phys_state", "2: Polling")
+    take_down(tree, "mlx5_0")
     daemon.wait_for_log(r"checks: critical link_down on mlx5_0/1.*: \w+")
     daemon.scrape_until(lambda page: page.select("fabric_check_finding", check="link_down"), "it")
     labels = await_status("critical").one("fabric_check_finding", check="link_down").labels
@@ -110,8 +106,8 @@ def test_the_daemon_serves_exports_and_logs_a_finding_that_comes_and_goes(
     assert served.keys() == own.keys()
     assert served["findings"][0]["check"] == own["findings"][0]["check"] == "link_down"
 
-    write(tree, "mlx5_0", "state", "4: ACTIVE")
-    write(tree, "mlx5_0", "phys_state", "5: LinkUp")
+    put(tree, "mlx5_0", "ports/1/state", "4: ACTIVE")
+    put(tree, "mlx5_0", "ports/1/phys_state", "5: LinkUp")
     assert await_status("ok").select("fabric_check_finding") == []
     assert daemon.log().count("critical link_down") == 2
     daemon.wait_for_log("critical link_down .* is over")

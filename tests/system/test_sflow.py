@@ -2,14 +2,13 @@
 
 import json
 import re
-import signal
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import REPOSITORY, fabricscope, get, promtool_remarks
+from harness import PATIENCE, REPOSITORY, fabricscope, frozen, get, promtool_remarks
 from lab import wait_until
 from sflow_datagrams import (
     ACKNOWLEDGE,
@@ -45,7 +44,7 @@ class Collector:
 
     def page(self):
         """A page with all that has been sent: the loopback queues at once, and a pass drains."""
-        return self.daemon.scrape_after_passes(3, "sflow")
+        return self.daemon.scrape_fresh("sflow")
 
     def drops(self):
         self.page()
@@ -384,7 +383,7 @@ def test_past_a_limit_things_are_folded_and_no_drop_or_byte_is_lost(start):
 
 
 def test_the_longest_names_cannot_swell_the_page_or_crowd_out_drops(start):
-    collector = start(interval="500ms")
+    collector = start("--set=http.timeout=5m", interval="500ms")
     long = b"\xff" * 80
 
     def flood():  # until it has all arrived: the socket's queue may be small
@@ -397,7 +396,7 @@ def test_the_longest_names_cannot_swell_the_page_or_crowd_out_drops(start):
         body = get(f"{collector.daemon.url}/metrics").body
         return body if len(body) > 30 << 20 else None
 
-    body = wait_until(flood, "a full page")
+    body = wait_until(flood, "a full page", PATIENCE)
     assert len(body) < 32 << 20 and b"\nfabric_switch_drops_total{" in body
     collector.daemon.wait_for_log("more than 32 MiB of series")
 
@@ -456,10 +455,9 @@ def test_loss_is_told_from_a_restart_for_each_sub_agent(start):
 def test_what_overruns_the_socket_is_counted(start):
     collector = start()
     payload = datagram(tagged(99, bytes(60_000)))
-    collector.daemon.process.send_signal(signal.SIGSTOP)
-    for _ in range(600):
-        collector.leaf.send_raw(payload)
-    collector.daemon.process.send_signal(signal.SIGCONT)
+    with frozen(collector.daemon.process):
+        for _ in range(600):
+            collector.leaf.send_raw(payload)
     page = collector.page()
     overruns = page.value("fabric_sflow_overrun_datagrams_total")
     assert overruns > 0 and overruns + page.value("fabric_sflow_datagrams_total") == 600

@@ -80,9 +80,8 @@ def test_a_mistake_in_the_configured_sheet_hides_no_fault(check, node, sheet):
 
 def test_the_daemon_and_a_snapshot_go_by_the_sheet_as_it_is_now(node, sheet, start_daemon):
     configured = "--set", f"checks.expect={sheet}"
-    daemon = start_daemon(
-        "--sysfs", node, "--collectors=rdma,checks", "--interval=50ms", *configured
-    )
+    quickly = "--interval=50ms", "--set=checks.window=1s"  # checks may rest for half the window
+    daemon = start_daemon("--sysfs", node, "--collectors=rdma,checks", *quickly, *configured)
 
     def await_checks(*expected):
         def has_them():

@@ -9,9 +9,9 @@ import uuid
 
 import pytest
 
-from harness import BINARY, REPOSITORY, fabricscope, make_node
+from harness import BINARY, REPOSITORY, fabricscope, make_node, put
 from lab import wait_until
-from snapshots import QUICK, diff, loaded, put, sealed, take, written
+from snapshots import QUICK, diff, loaded, sealed, take, written
 
 VERSION_1 = REPOSITORY / "tests/system/snapshot-version-1.json"
 WHOLE = VERSION_1.read_bytes()

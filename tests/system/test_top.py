@@ -90,7 +90,7 @@ def test_it_passes_tls_and_a_token_to_learn_that_flows_is_off_by_default(start_d
     subprocess.run(make.split(), check=True, capture_output=True)
     files = {"tls_certificate": pem, "tls_key": key, "client_ca": pem, "bearer_token": token}
     flags = [f"--set=http.{name}_file={path}" for name, path in files.items()]
-    url = start_daemon("--collectors", "rdma", *flags, ready=False).url
+    url = start_daemon("--sysfs", tmp_path, *flags, ready=False).url
 
     def complaint(*more):
         identity = ["--cert-file", pem, "--key-file", key]
@@ -101,7 +101,7 @@ def test_it_passes_tls_and_a_token_to_learn_that_flows_is_off_by_default(start_d
     assert "collectors: [default, flows]" in complaint("--ca-file", pem, "--token-file", token)
 
 
-def test_the_api_knows_only_collectors(start_daemon):
-    url = start_daemon().url
+def test_the_api_knows_only_collectors(start_daemon, tmp_path):
+    url = start_daemon("--sysfs", tmp_path).url
     assert get(f"{url}/api/v1/flow").status == 404
     assert json.loads(get(f"{url}/api/v1/flows").body)["sources"][0]["state"] == "off"

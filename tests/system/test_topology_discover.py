@@ -1,6 +1,7 @@
 """`topology discover`, against a real Prometheus and against canned replies."""
 
 import json
+import time
 
 import pytest
 
@@ -40,7 +41,9 @@ def page_of(metric, series, **more):
             f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in labels.items()
         )
 
-    return "".join(f"fabric_neighbor_{metric}{{{text(labels | more)}}} 1\n" for labels in series)
+    # With a time of its own, a sample outlives a scrape that fails.
+    sample = f"1 {time.time_ns() // 10**6}\n"
+    return "".join(f"fabric_neighbor_{metric}{{{text(each | more)}}} {sample}" for each in series)
 
 
 def test_a_real_prometheus_gives_the_tree_of_one_cluster_among_two(server, tmp_path):
