@@ -9,7 +9,7 @@ import pytest
 
 from harness import promtool_remarks
 from lab import wait_until
-from lab_daemon import command
+from lab_daemon import LabDaemon, command
 from lab_flows import BYTES, FAILURES, FAR, MESSAGES, NEAR, PROGRAMS, FlowsDaemon
 from lab_flows import as_unit, both_ways, exchange, in_cgroup, rping, verbs_case
 from lab_flows import failures, faults, finish, settled, traffic
@@ -386,6 +386,14 @@ def test_processes_older_than_the_daemon_count_with_the_peers_that_the_kernel_kn
     pings = traffic(page, command="ibv_rc_pingpong")
     assert set(pings) == {("rxe0", "unknown", "send"), ("rxe1", "unknown", "send")}
     assert all(size == messages * 300 > 0 for messages, size in pings.values())
+
+
+def test_the_daemons_own_probes_are_no_flow_and_no_failure(lab):
+    flags = ["--collectors=flows,probe", "--interval=300ms", "--set=flows.survey_interval=1s"]
+    daemon = LabDaemon(lab, *flags, "--set=flows.commands=fabric*", f"--set=probe.allow={NEAR}")
+    daemon.scrape_until(lambda page: page.select("fabric_probe_answers_total"), "its queue pairs")
+    page = daemon.scrape_after_passes(7, "flows")  # one of them surveys, and later ones calibrate
+    assert (page.value("fabric_flow_processes"), faults(page)) == (0, 0)
 
 
 def test_full_tables_are_counted_or_fold_into_other_and_sigkill_leaves_no_probe(lab, programs):

@@ -1,6 +1,9 @@
 #include "collectors/flows/watcher.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "fabricscope/text.hpp"
 
@@ -83,6 +86,8 @@ void Watcher::retry_failures() {
 
 Watcher::Process* Watcher::watch(const Result<Target>& target) {
   if (!failures_.check("process", target)) return nullptr;
+  // The daemon's probes are nobody's work, and a second gate would displace the calibrator's.
+  if (std::cmp_equal(target->id().pid, getpid())) return nullptr;
   if (const auto known = processes_.find(target->id()); known != processes_.end()) {
     return &known->second;
   }
