@@ -229,6 +229,13 @@ def test_a_link_is_down_only_if_it_should_be_up(node):
     assert node.calls()[-2:] == ["-q -x", "nvlink -s"]
 
 
+def test_a_link_that_sleeps_is_not_down(node):
+    awake, asleep = (["Link 0: 50 GB/s", f"Link 1: {state}"] for state in ("50 GB/s", "<sleep>"))
+    node.write("nvlink -s", link_lines(0, awake) + link_lines(1, asleep) + link_lines(2, awake))
+    assert look(node).by("state", "fabric_gpu_nvlinks", gpu=1) == {"active": 2, "inactive": 0}
+    assert check(node, status=0) == []
+
+
 def test_sums_over_links_do_not_fall_when_one_goes_down(node, start_daemon):
     errors = {"Rx Errors": 2, "Rx remote Errors": 3, "FEC Errors - 0": 10**12, "Tx bytes": 9}
     node.show_links(errors=errors)

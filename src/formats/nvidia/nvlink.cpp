@@ -43,7 +43,9 @@ void take(std::string_view text, Nvlink& link) {
   const size_t colon = text.find(':');
   if (colon == text.npos) {
     if (text == "<inactive>") link.is_active = false;
-    if (text.ends_with("GB/s")) link.is_active = true;
+    // From Blackwell on an idle link sleeps (NVML_NVLINK_STATE_SLEEP), and traffic wakes it.
+    if (text.ends_with("GB/s") || lower_case(text).find("sleep") != text.npos)
+      link.is_active = true;
     return;
   }
   const std::string name = lower_case(text.substr(0, colon));
