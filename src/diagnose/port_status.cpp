@@ -45,10 +45,8 @@ std::string word_for(double number, std::span<const std::string_view> words) {
       words[number < static_cast<double>(words.size()) ? static_cast<size_t>(number) : 0]);
 }
 
-// In switchdev mode a device keeps its first port's counters as its own.
 std::string key_of(const Observation& seen) {
-  const std::string port = label_of(seen, "port");
-  return fmt::format("{}/{}", label_of(seen, "device"), port.empty() ? "1" : port);
+  return fmt::format("{}/{}", label_of(seen, "device"), label_of(seen, "port"));
 }
 
 void take(const Observation& seen, PortStatus& port) {
@@ -79,8 +77,10 @@ std::vector<PortStatus> port_statuses(std::span<const Observation> all) {
                            label_of(seen, "netdev"), label_of(seen, "link_layer")};
   }
   for (const Observation& seen : all) {
-    if (const auto found = ports.find(key_of(seen)); found != ports.end())
-      take(seen, found->second);
+    // In switchdev mode a device keeps its first port's counters as its own.
+    const std::string key = key_of(seen);
+    const auto found = key.ends_with('/') ? ports.lower_bound(key) : ports.find(key);
+    if (found != ports.end() && found->first.starts_with(key)) take(seen, found->second);
   }
   return values_of(std::move(ports));
 }

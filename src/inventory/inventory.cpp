@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "fabricscope/text.hpp"
 #include "inventory/netdevs.hpp"
 #include "sys/process.hpp"
 
@@ -64,6 +65,12 @@ Result<Device> recall_or_place(const Inventory& previous, Device device,
   device = *known;
   device.tenant.reset();
   return device;
+}
+
+// A multi-plane InfiniBand adapter has a second device, for subnet management, whose ports are the
+// planes of the first one's port. Nothing in sysfs but its name tells it from an adapter.
+bool is_management_device(const std::string& name) {
+  return name.starts_with("smi") && parse_count(name.substr(3));
 }
 
 std::shared_ptr<TenantWatch> tenant_watch(const Settings& settings, const Inventory& inventory) {
@@ -156,7 +163,7 @@ Result<Inventory> take_inventory(const Settings& settings, const Inventory& prev
 
   const Filter filter{settings.get(kIncludeDevices), settings.get(kExcludeDevices)};
   for (const auto& [name, inode] : TRY(folder->list().within(path))) {
-    if (!filter.passes(name)) continue;
+    if (!filter.passes(name) || (filter.include.empty() && is_management_device(name))) continue;
     const std::string own = fmt::format("{}/{}", path, name);
     inventory.devices.push_back(
         TRY(recall_or_place(previous, {name, own, inode}, own + "/device")));

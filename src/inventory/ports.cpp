@@ -8,8 +8,8 @@ namespace {
 
 // A function's netdevs count its ports from 0. Switchdev representors and IPoIB partitions hang on
 // the same function, but the port's own netdev was made first and so has the lowest index.
-std::string netdev_on_function(const sys::Directory& device, uint64_t port) {
-  const auto netdevs = device.folder("device/net");
+std::string netdev_on_function(const Result<sys::Directory>& function, uint64_t port) {
+  const auto netdevs = function ? function->folder("net") : function.error();
   if (!netdevs) return {};
   std::string first;
   uint64_t first_index = 0;
@@ -29,15 +29,57 @@ std::string netdev_of(const sys::Directory& device, uint64_t port) {
   for (const std::string& file : {fmt::format("ports/{}/gid_attrs/ndevs/0", port), {"parent"}}) {
     if (auto name = device.text(file); name && !name->empty()) return *name;
   }
-  return netdev_on_function(device, port);
+  return netdev_on_function(device.folder("device"), port);
+}
+
+// Only then does mlx5 keep `hw_counters` for the whole device.
+bool is_in_switchdev_mode(const Device& device, const sys::Directory& folder) {
+  return device.driver == "mlx5_core" && folder.folder("hw_counters");
+}
+
+// Functions whose switches are joined have one RDMA device, on the first of them.
+std::vector<std::string> uplink_netdevs(const Device& device, const sys::Directory& folder) {
+  std::vector<std::string> netdevs = {netdev_on_function(folder.folder("device"), 1)};
+  for (std::string path = device.pci_path; ++path.back() <= '7';) {
+    const auto function = sys::Directory::open(path);
+    if (!function || function->link_name("physfn") || function->folder("infiniband")) break;
+    std::string netdev = netdev_on_function(function, 1);
+    if (netdev.empty()) break;
+    netdevs.push_back(std::move(netdev));
+  }
+  return netdevs;
+}
+
+// The device has a port for each function that the adapter could ever have. Those are mostly down,
+// and all repeat one set of counters. Only an uplink has a cable, and sysfs does not say which that
+// is: it is the last of its function's ports, and a bond has only its first function's
+// (mlx5_ib_vport_rep_load).
+std::vector<Port> uplinks_of(const Device& device, const sys::Directory& folder, size_t ports) {
+  const std::vector<std::string> netdevs = uplink_netdevs(device, folder);
+  const size_t functions = netdevs.size();
+  const std::string master = fmt::format("device/net/{}/master", netdevs.front());
+  if (functions > 1 && ports % functions == 1 && folder.folder(master + "/bonding")) {
+    return {{std::to_string(ports / functions + 1), folder.link_name(master).value_or("")}};
+  }
+  if (ports % functions != 0) return {{std::to_string(ports), netdevs.front()}};
+  std::vector<Port> uplinks;
+  uplinks.reserve(functions);
+  for (const std::string& netdev : netdevs) {
+    uplinks.push_back({std::to_string((uplinks.size() + 1) * ports / functions), netdev});
+  }
+  return uplinks;
 }
 
 }  // namespace
 
 Result<std::vector<Port>> ports_of(const Device& device) {
   const auto folder = TRY(sys::Directory::open(device.path));
+  const auto entries = TRY(TRY(folder.folder("ports")).list());
+  if (entries.size() > 1 && is_in_switchdev_mode(device, folder)) {
+    return uplinks_of(device, folder, entries.size());
+  }
   std::vector<Port> ports;
-  for (const auto& entry : TRY(TRY(folder.folder("ports")).list())) {
+  for (const auto& entry : entries) {
     if (const auto number = parse_count(entry.name)) {
       ports.push_back({entry.name, netdev_of(folder, *number)});
     }

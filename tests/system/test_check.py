@@ -70,6 +70,21 @@ def test_a_healthy_node_with_old_errors_is_ok(node):
     assert any("drops is switched off" in one["reason"] for one in verdict["not_checked"])
 
 
+def test_the_idle_ports_of_a_device_in_switchdev_mode_are_no_dead_links(node):
+    first = port(node, "mlx5_1")
+    (first / "hw_counters").rename(first.parents[1] / "hw_counters")
+    for name in "gids", "gid_attrs":
+        shutil.rmtree(first / name, ignore_errors=True)
+    for number in "2", "3":
+        shutil.copytree(first, first.with_name(number))
+    for number in "1", "2":
+        (first.with_name(number) / "state").write_text("1: DOWN\n")
+    assert named(check(node, status=0)) == []
+    (first.with_name("3") / "state").write_text("1: DOWN\n")
+    [finding] = check(node, status=2)["findings"]
+    assert (finding["check"], finding["port"], finding["netdev"]) == ("link_down", "3", "rail1")
+
+
 def test_a_counter_that_rises_is_named_with_its_values(node):
     counter = port(node, "mlx5_2") / "counters/symbol_error"
     with rising(counter):

@@ -5,6 +5,7 @@
 #include "diagnose/checks/port_memory.hpp"
 #include "diagnose/checks/table.hpp"
 #include "diagnose/checks/verdict_json.hpp"
+#include "diagnose/status.hpp"
 #include "evidence_fixture.hpp"
 #include "sys/directory.hpp"
 
@@ -121,6 +122,8 @@ constexpr Fault kFaults[] = {
     {"mlx5_1 pci_aer_errors_total severity=fatal 0..1", "critical pcie_errors mlx5_1"},
     {"mlx5_1 pci_slot_aer_errors_total severity=correctable 0..99", "warning pcie_errors mlx5_1"},
     {"mlx5_1 devlink_reporter_healthy reporter=fw_fatal 0", "critical adapter_health mlx5_1"},
+    {"mlx5_1 devlink_reporter_healthy reporter=fw 1..0", "critical adapter_health mlx5_1"},
+    {"mlx5_1 devlink_reporter_healthy reporter=fw 0", "warning adapter_errors mlx5_1"},
     {"mlx5_1 devlink_reporter_errors_total reporter=tx 0..1", "warning adapter_errors mlx5_1"},
     {"mlx5_1 pci_temperature_celsius sensor=asic 102\n"
      "mlx5_1 pci_temperature_critical_celsius sensor=asic 105",
@@ -439,4 +442,14 @@ TEST_CASE("the manual has every check and every threshold") {
   for (const Option* option : check_options()) {
     CHECK_THAT(manual, Contains(std::string(option->key.substr(option->key.find('.') + 1))));
   }
+}
+
+TEST_CASE("a whole device's counters are those of its first port, whatever its number") {
+  const std::string uplink = R"(
+    mlx5_0 rdma_device_info driver=mlx5_core function=pf
+    mlx5_0/3 rdma_port_info link_layer=Ethernet
+    mlx5_0/3 rdma_port_state 4
+    mlx5_0 rdma_retries_exceeded_total port= 0..60)";
+  CHECK(summary_of(verdict_on(uplink)) == "warning retries_exceeded mlx5_0/3");
+  CHECK(port_statuses(evidence_from(uplink).observations).at(0).errors_per_second == 1);
 }

@@ -67,6 +67,11 @@ void judge_missing(const NodeView& node, const Expectations& expected, Report& r
   for (Finding& finding : gone) report.add(std::move(finding));
 }
 
+// This one has no way to recover, and stays in error even after fw_fatal has reset the firmware.
+bool never_recovers(const DeviceView& device, const Observation& reporter) {
+  return device.info("driver") == "mlx5_core" && reporter.label("reporter") == "fw";
+}
+
 void judge_reporters(const DeviceView& device, Report& report) {
   std::optional<Finding> finding;
   const auto note = [&](const Observation& reporter, Severity severity, std::string evidence) {
@@ -77,8 +82,13 @@ void judge_reporters(const DeviceView& device, Report& report) {
                            "vendor. If it does not recover, reset the firmware or reboot.",
                            reporter.label("handle"), reporter.label("reporter"))};
   };
+  const Observation* stale = nullptr;
   for (const Observation* healthy : device.all("fabric_devlink_reporter_healthy")) {
     if (healthy->last.real() != 0) continue;
+    if (never_recovers(device, *healthy) && healthy->most == 0) {
+      stale = healthy;
+      continue;
+    }
     note(*healthy, Severity::critical,
          fmt::format("The driver's health reporter {} has not recovered from an error",
                      healthy->label("reporter")));
@@ -88,6 +98,10 @@ void judge_reporters(const DeviceView& device, Report& report) {
     note(*errors, Severity::warning,
          rise_text(fmt::format("Errors of the health reporter {}", errors->label("reporter")),
                    *errors));
+  }
+  if (stale != nullptr) {
+    note(*stale, Severity::warning,
+         "The firmware has reported an error since the driver was loaded");
   }
   if (finding) report.add(std::move(*finding));
 }

@@ -202,10 +202,12 @@ void NodeView::distribute(const Observation& observation) {
   std::string_view number = observation.label("port");
   if (!device.empty() && number.empty()) {
     const auto found = device_by_name_.find(device);
-    if (found != device_by_name_.end()) found->second->add(observation);
+    DeviceView* whole = found != device_by_name_.end() ? found->second : nullptr;
+    if (whole != nullptr) whole->add(observation);
     // In switchdev mode a device keeps its first port's counters as its own.
     if (!observation.name.starts_with("fabric_rdma_") || !observation.is_counter()) return;
     number = "1";
+    if (whole != nullptr && !whole->ports.empty()) number = whole->ports.front()->place.port;
   }
   PortView* port = port_of(device, number, netdev);
   if (port == nullptr) return;
