@@ -150,7 +150,8 @@ class Tab:
     def resize(self, width: int, height: int = 800) -> None:
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
-        wait_until(lambda: self.evaluate("[innerWidth, innerHeight]") == [width, height], "a size")
+        has_it = f"innerWidth == {width} && innerHeight == {height}"
+        wait_until(lambda: bool(self.evaluate(has_it)), "the new size")
 
     def prefer(self, scheme: str) -> None:
         wish = {"name": "prefers-color-scheme", "value": scheme}

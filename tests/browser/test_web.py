@@ -56,6 +56,12 @@ def crowded(tmp_path_factory):
         yield daemon
 
 
+@pytest.fixture
+def bare(tmp_path, start_daemon):
+    """A daemon with no device."""
+    return start_daemon("--sysfs", tmp_path, *FAST)
+
+
 def port_file(node, device, name):
     return node / f"class/infiniband/mlx5_{device}/ports/1/{name}"
 
@@ -123,8 +129,8 @@ def test_a_fault_reaches_the_verdict_and_its_port_and_absent_is_not_zero(
     assert (tab.strays(), tab.complaints()) == ([], [])
 
 
-def test_a_node_without_devices_says_why_and_is_not_called_ok(tmp_path, start_daemon, open_tab):
-    tab = open_tab(start_daemon("--sysfs", tmp_path, *FAST).url)
+def test_a_node_without_devices_says_why_and_is_not_called_ok(bare, open_tab):
+    tab = open_tab(bare.url)
     tab.wait_for("Could not tell", "#verdict h2")
     assert "No RDMA port" in tab.text("#ports")
     assert re.search(
@@ -157,12 +163,12 @@ def test_functions_unfold_by_keyboard_and_a_refresh_disturbs_nothing(crowded, op
     assert tab.complaints() == []
 
 
-def test_sparklines_join_replies_skip_a_reset_and_forget_after_ten_minutes(crowded, open_tab):
+def test_sparklines_join_replies_skip_a_reset_and_forget_after_ten_minutes(bare, open_tab):
     replies = [
         [[0, 0], [100, 1000], [690, 1000]],
         [[690.001, 1000], [700, 1500], [710, 20], [720, 220]],
     ]
-    tab = open_tab(crowded.url)
+    tab = open_tab(bare.url)
     tab.wait_for("Ports")
     script = """async (replies) => {
         const traffic = new (await import("./web/traffic.js")).Traffic();
@@ -179,7 +185,7 @@ def test_sparklines_join_replies_skip_a_reset_and_forget_after_ten_minutes(crowd
     assert tab.evaluate(f"({script})({replies})") == [120, 720, steps, 600, True]
 
 
-def test_text_has_enough_contrast_in_light_and_in_dark(crowded, open_tab):
+def test_text_has_enough_contrast_in_light_and_in_dark(bare, open_tab):
     def luminance(colour):  # as WCAG 2 defines it
         digits = colour[1:] if len(colour) == 7 else "".join(2 * digit for digit in colour[1:])
         parts = [value / 255 for value in bytes.fromhex(digits)]
@@ -190,7 +196,7 @@ def test_text_has_enough_contrast_in_light_and_in_dark(crowded, open_tab):
         colours = [f"getComputedStyle(e).getPropertyValue('--{name}')" for name in names.split()]
         return [luminance(tab.each("html", colour)[0]) + 0.05 for colour in colours]
 
-    tab = open_tab(crowded.url)
+    tab = open_tab(bare.url)
     tab.wait_for("Ports")
     for scheme in "light", "dark":
         tab.prefer(scheme)

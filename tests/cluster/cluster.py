@@ -142,9 +142,11 @@ class Cluster:
             "resourceAttributes": {"verb": verbs[0], "resource": resource.split()[0]},
         }
         reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        wait_until(
-            lambda: self.call("POST", reviews, {"spec": review})["status"]["allowed"], "the role"
-        )
+
+        def is_in_force() -> bool:
+            return bool(self.call("POST", reviews, {"spec": review})["status"]["allowed"])
+
+        wait_until(is_in_force, "the role")
         folder = self._folder / name
         folder.mkdir()
         token = self.call("POST", f"{accounts}/{name}/token", {"spec": {}})["status"]["token"]

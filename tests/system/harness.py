@@ -10,6 +10,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -39,9 +40,18 @@ def one_pass(*flags: object) -> Page:
     return Page(fabricscope("metrics", *flags).stdout)
 
 
-def make_node(folder: Path, adapters: int, vfs: int = 0) -> Path:
+@cache
+def _model_node(adapters: int, vfs: int) -> tempfile.TemporaryDirectory[str]:
+    model = tempfile.TemporaryDirectory()
     script = REPOSITORY / "tests/lab/make-node"
-    subprocess.run([script, folder, str(adapters), str(vfs)], check=True)
+    subprocess.run([script, model.name, str(adapters), str(vfs)], check=True)
+    return model
+
+
+def make_node(folder: Path, adapters: int, vfs: int = 0) -> Path:
+    """A copy, which takes a fraction of the script's time."""
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cp", "-dRT", _model_node(adapters, vfs).name, folder], check=True)
     return folder
 
 

@@ -57,6 +57,13 @@ def test_it_saves_a_new_file_that_the_documented_commands_verify(node, out, monk
     assert "mlx5_1" in printed[-1]
 
 
+def test_every_source_is_read_twice_however_short_the_window(tmp_path, out):
+    node = make_node(tmp_path / "sys", 8)
+    for number in range(5):
+        fabricscope("snapshot", "--sysfs", node, "--window=10ms", "--output", out / str(number))
+        assert loaded(out / str(number))["evidence"]["settled"]
+
+
 def test_counts_keep_all_their_bits(node, out):
     put(node, "mlx5_0", "ports/1/counters/port_rcv_packets", 2**64 - 9)
     first = take(node, out / "a")
