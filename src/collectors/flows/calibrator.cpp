@@ -17,10 +17,13 @@ constexpr int kHitsPerRound = 16;
   asm("mov %rdi, %rax; ret");
 }
 #else
+// Both are stepped here. One function for both would be probed twice, and charged twice for a trap.
+[[gnu::noinline]] void begins_with_push() {
+  asm("mov x1, x0" ::: "x1");
+}
 [[gnu::noinline]] void begins_with_move() {
   asm("mov x0, x1" ::: "x0");
 }
-constexpr auto& begins_with_push = begins_with_move;
 #endif
 
 uintptr_t address_of(void (*function)()) {
