@@ -22,6 +22,8 @@ Command label_command();
 Command decode_optics_command();
 Command decode_sflow_command();
 Command decode_snapshot_command();
+Command manual_command();
+Command completion_command();
 
 inline constexpr Command (*kCommands[])() = {
     run_command,                //
@@ -41,6 +43,8 @@ inline constexpr Command (*kCommands[])() = {
     decode_optics_command,      //
     decode_sflow_command,       //
     decode_snapshot_command,    //
+    manual_command,             //
+    completion_command,         //
 };
 
 // The first word of the commands that have two.
