@@ -61,13 +61,15 @@ verbs = dependency('libibverbs', kwargs: library_kwargs)
 
 subdir('bpf')
 subdir('src')
-executable(
+program = executable(
   'fabricscope',
   'src/cli/main.cpp',
   dependencies: [cli, cli11],
-  link_args: program_link_args,
+  # packaging/notices.py reads the map.
+  link_args: [program_link_args, '-Wl,-Map=fabricscope.map'],
   install: true,
 )
+subdir('packaging')
 if get_option('tests')
   subdir('tests')
 endif
