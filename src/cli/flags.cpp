@@ -3,6 +3,7 @@
 #include "cli/config.hpp"
 #include "clients/daemon.hpp"
 #include "clients/kubernetes.hpp"
+#include "clients/secrets.hpp"
 
 namespace fabricscope::cli {
 namespace {
@@ -50,6 +51,7 @@ struct Store {
 
 Result<void> assign(const Flag& flag, const std::string& text) {
   if (!flag.choices.empty()) TRY(check_choice(text, flag.choices).within(flag.name));
+  if (flag.value == "URL") TRY(http::check_has_no_secret(text).within(flag.name));
   return std::visit(Store{text}, flag.target).within(flag.name);
 }
 

@@ -2,6 +2,7 @@
 
 #include <httplib.h>
 
+#include "clients/secrets.hpp"
 #include "fabricscope/text.hpp"
 #include "sys/directory.hpp"
 
@@ -13,6 +14,7 @@ constexpr size_t kMaxTokenBytes = 64 * 1024;
 constexpr size_t kMaxRefusalBytes = 4096;
 
 Result<std::string> read_token(const std::string& path) {
+  if (path.empty()) return std::string();
   std::string token(trim(TRY(sys::read_file(path, kMaxTokenBytes))));
   if (token.empty() || printable(token) != token) {
     return failure(Cause::malformed, "{}: is not a token", path);
@@ -47,9 +49,6 @@ Result<std::unique_ptr<httplib::ClientImpl>> client_for(const Url& url,
     return failure(Cause::malformed, "{} and {}: are not a certificate and its key",
                    credentials.certificate_file, credentials.key_file);
   }
-  if (!credentials.token_file.empty()) {
-    client->set_bearer_token_auth(TRY(read_token(credentials.token_file)));
-  }
   client->set_ca_cert_path(credentials.authority_file);
   client->set_connection_timeout(kConnectTimeout);
   client->set_url_encode(false);
@@ -59,11 +58,8 @@ Result<std::unique_ptr<httplib::ClientImpl>> client_for(const Url& url,
 }  // namespace
 
 Result<Url> parse_url(std::string_view text) {
+  TRY(check_has_no_secret(text));
   const bool is_tls = text.starts_with("https://");
-  // An error ends up in a log.
-  if (text.find('@') != text.npos) {
-    return failure(Cause::malformed, "a URL cannot hold a user's name or password");
-  }
   if (is_tls || text.starts_with("http://")) {
     std::string authority(text.substr(text.find('/') + 2));
     if (authority.ends_with('/')) authority.pop_back();
@@ -81,6 +77,8 @@ Result<Url> parse_url(std::string_view text) {
 Result<void> exchange(const Url& url, const Credentials& credentials, const Request& request,
                       const Handlers& handlers) {
   const auto client = TRY(client_for(url, credentials));
+  const std::string token = TRY(read_token(credentials.token_file));
+  if (!token.empty()) client->set_bearer_token_auth(token);
   client->set_read_timeout(request.silence);
   client->set_socket_options(handlers.opened);
 
@@ -113,7 +111,7 @@ Result<void> exchange(const Url& url, const Credentials& credentials, const Requ
 
   // The library tells the handler nothing of a redirect.
   if (result && result->status / 100 != 2) refused_with = result->status;
-  if (refused_with != 0) return handlers.refusal(refused_with, refusal_body);
+  if (refused_with != 0) return handlers.refusal(refused_with, without_token(refusal_body, token));
   if (received && !result) {
     return explain(result.error(), credentials.authority_file).within(url.endpoint.host);
   }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
+#include "clients/secrets.hpp"
 #include "fabricscope/text.hpp"
 #include "sys/process.hpp"
 #include "sys/socket.hpp"
@@ -12,6 +13,7 @@ namespace fabricscope::kubernetes {
 namespace {
 
 Result<sys::Endpoint> parse_server(std::string_view url) {
+  TRY(http::check_has_no_secret(url));
   if (const auto parsed = http::parse_url(url); parsed && parsed->is_tls) return parsed->endpoint;
   return failure(Cause::malformed, R"("{}" is not https://HOST or https://HOST:PORT)", url);
 }

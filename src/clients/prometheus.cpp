@@ -2,6 +2,7 @@
 
 #include "clients/kubernetes.hpp"
 #include "clients/prometheus_reply.hpp"
+#include "clients/secrets.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::prometheus_client {
@@ -58,10 +59,11 @@ std::string quote_for_regex(std::string_view text) {
 Result<void> for_each_sample(const Server& server, std::string_view expression,
                              std::optional<WallTime> at, const EachSample& each, Shape shape) {
   const std::string_view whole = server.url;
+  TRY(http::check_has_no_secret(whole));
   const size_t path_at = std::min(whole.find('/', whole.find("//") + 2), whole.size());
   const http::Url url = TRY(http::parse_url(whole.substr(0, path_at)));
   std::string_view path = whole.substr(path_at);
-  if (path.find_first_of(" ?#") != path.npos || printable(path) != path) {
+  if (path.find(' ') != path.npos || printable(path) != path) {
     return failure(Cause::malformed, R"("{}" may have a path, but nothing after it)", whole);
   }
   for (const std::string_view tail : {"/", "/query", "/api/v1"}) {
