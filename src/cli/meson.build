@@ -24,6 +24,7 @@ cli_library = static_library(
   'observe.cpp',
   'optics_json.cpp',
   'optics_text.cpp',
+  'privileges.cpp',
   'probe.cpp',
   'probe_json.cpp',
   'probe_text.cpp',

@@ -3,6 +3,7 @@
 #include "cli/collection.hpp"
 #include "cli/commands.hpp"
 #include "cli/configured.hpp"
+#include "cli/privileges.hpp"
 #include "core/metrics.hpp"
 #include "core/version.hpp"
 #include "diagnose/peaks.hpp"
@@ -36,6 +37,7 @@ class Daemon {
     auto [settings, credentials] = TRY(load_configuration(config_));
     started_with_ = std::move(settings);
     if (!config_.path.empty()) sys::log(Severity::info, "settings from " + config_.path);
+    privileges_ = Privileges::give_up_unused(started_with_, config_.path);
     TRY(collection_.configure(started_with_));
     server_ = TRY(serve::Server::start(
         started_with_, std::move(credentials),
@@ -82,7 +84,8 @@ class Daemon {
       sys::log(Severity::info, "reloaded the configuration");
       return;
     }
-    for (const auto line : split(reloaded.error().message, '\n')) sys::log(Severity::error, line);
+    const Error error = privileges_.explain(reloaded.error());
+    for (const auto line : split(error.message, '\n')) sys::log(Severity::error, line);
     sys::log(Severity::error, "not reloaded; the old settings stay");
   }
 
@@ -90,6 +93,7 @@ class Daemon {
     auto [settings, credentials] = TRY(load_configuration(config_));
     TRY(collection_.configure(settings));
     server_->use(std::move(credentials));
+    privileges_.warn_of_losses(settings, config_.path);
     for (const Option* option : all_options()) {
       if (option->rule.needs_restart &&
           settings.value_of(*option) != started_with_.value_of(*option)) {
@@ -101,6 +105,7 @@ class Daemon {
 
   const ConfigSources config_;
   Settings started_with_;
+  Privileges privileges_;
   Instant reassured_;
   Telemetry telemetry_;
   diagnose::Peaks peaks_;

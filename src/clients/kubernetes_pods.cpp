@@ -7,7 +7,7 @@
 #include <csignal>
 #include <random>
 
-#include "sys/process.hpp"
+#include "sys/capabilities.hpp"
 
 namespace fabricscope::kubernetes {
 namespace {

@@ -25,6 +25,20 @@ constexpr const CollectorType* kCatalog[] = {
     &drops::kType,   &probe::kType,  &gpu::kType,
 };
 
+// One that is not here needs none. docs/security.md says what each is for.
+constexpr std::pair<const CollectorType*, sys::Capabilities> kCollectorCapabilities[] = {
+    {&pci::kType, sys::capabilities(CAP_SYS_ADMIN)},
+    {&optics::kType, sys::capabilities(CAP_NET_ADMIN)},
+    {&mlxlink::kType, sys::capabilities(CAP_SYS_ADMIN)},
+    {&flows::kType, sys::capabilities(CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH,
+                                      CAP_CHECKPOINT_RESTORE, CAP_SYS_ADMIN)},
+    {&neighbors::kType, sys::capabilities(CAP_NET_RAW, CAP_DAC_OVERRIDE)},
+    {&sflow::kType, sys::capabilities(CAP_NET_ADMIN)},
+    {&drops::kType, sys::capabilities(CAP_NET_ADMIN, CAP_SYS_ADMIN)},
+    {&probe::kType, sys::capabilities(CAP_IPC_LOCK)},
+    {&gpu::kType, sys::capabilities(CAP_SYSLOG)},
+};
+
 }  // namespace
 
 std::span<const CollectorType* const> catalog() {
@@ -50,6 +64,13 @@ bool is_on(const CollectorType& type, const Settings& settings) {
   if (&type == &sflow::kType && !settings.get(sflow::kListen).empty()) return true;
   if (&type == &probe::kType && probe::is_asked_for(settings)) return true;
   return has(type.name) || (type.on_by_default && (has("default") || only_removes));
+}
+
+sys::Capabilities capabilities_of(const CollectorType& type) {
+  for (const auto& [listed, wanted] : kCollectorCapabilities) {
+    if (listed == &type) return wanted;
+  }
+  return 0;
 }
 
 }  // namespace fabricscope

@@ -1,9 +1,10 @@
-// Every collector, and which of them are on.
+// Every collector, which of them are on, and what each may do.
 #pragma once
 
 #include <span>
 
 #include "fabricscope/collector.hpp"
+#include "sys/capabilities.hpp"
 
 namespace fabricscope {
 
@@ -16,5 +17,8 @@ inline constexpr Setting<TextList> kCollectors{
     "collectors", "default", {.check = check_collector_name}};
 
 bool is_on(const CollectorType& type, const Settings& settings);
+
+// Those that it has a use for under any settings. The daemon keeps no others for it.
+sys::Capabilities capabilities_of(const CollectorType& type);
 
 }  // namespace fabricscope

@@ -1,7 +1,6 @@
 #include "inventory/inventory.hpp"
 
 #include <fnmatch.h>
-#include <linux/capability.h>
 
 #include <algorithm>
 #include <map>
@@ -9,7 +8,7 @@
 
 #include "fabricscope/text.hpp"
 #include "inventory/netdevs.hpp"
-#include "sys/process.hpp"
+#include "sys/capabilities.hpp"
 
 namespace fabricscope {
 namespace {

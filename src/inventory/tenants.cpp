@@ -1,6 +1,5 @@
 #include "inventory/tenants.hpp"
 
-#include <linux/capability.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -10,7 +9,7 @@
 #include <thread>
 
 #include "inventory/ports.hpp"
-#include "sys/process.hpp"
+#include "sys/capabilities.hpp"
 #include "sys/rdma_netlink.hpp"
 
 namespace fabricscope {

@@ -1,10 +1,10 @@
 #include "probe/station.hpp"
 
-#include <linux/capability.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
 
 #include <system_error>
+
+#include "sys/capabilities.hpp"
 
 namespace fabricscope::probe {
 
@@ -42,13 +42,7 @@ uint64_t random_id() {
 }
 
 Result<void> drop_privileges() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  if (syscall(SYS_capget, &header, sets.data()) != 0) return system_failure(errno, "capget");
-  const uint32_t kept = sets[0].effective & CAP_TO_MASK(CAP_IPC_LOCK);
-  sets = {{{kept, kept, 0}, {}}};
-  if (syscall(SYS_capset, &header, sets.data()) != 0) return system_failure(errno, "capset");
-  return {};
+  return sys::drop_thread_capabilities(sys::capabilities(CAP_IPC_LOCK));
 }
 
 }  // namespace fabricscope::probe

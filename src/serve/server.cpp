@@ -11,6 +11,7 @@
 
 #include "core/metrics.hpp"
 #include "serve/options.hpp"
+#include "sys/capabilities.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
 

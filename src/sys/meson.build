@@ -1,6 +1,7 @@
 sys_uses = [core, mnl, nl, umad]
 sys_library = static_library(
   'sys',
+  'capabilities.cpp',
   'directory.cpp',
   'draft.cpp',
   'drop_monitor.cpp',

@@ -1,15 +1,12 @@
 #include "sys/process.hpp"
 
-#include <linux/capability.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <ctime>
 
@@ -86,22 +83,6 @@ void tune_allocator() {
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
 // NOLINTEND(concurrency-mt-unsafe)
-
-bool has_capability(int capability) {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> held{};
-  return syscall(SYS_capget, &header, held.data()) == 0 &&
-         (held.at(CAP_TO_INDEX(capability)).effective & CAP_TO_MASK(capability)) != 0;
-}
-
-Result<void> drop_thread_capabilities() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  if (syscall(SYS_capset, &header, none.data()) < 0) {
-    return system_failure(errno, "cannot drop capabilities");
-  }
-  return {};
-}
 
 Result<void> write_to_stdout(std::string_view text) {
   while (!text.empty()) {

@@ -1,4 +1,4 @@
-// This process: its surroundings, its cost and its privileges.
+// This process: its surroundings and its cost.
 #pragma once
 
 #include <cstdint>
@@ -32,11 +32,6 @@ void raise_descriptor_limit();
 // Has all threads share one heap that keeps a scrape's buffers for the next. Call it before any
 // thread starts.
 void tune_allocator();
-
-// Whether the calling thread can use a CAP_* now.
-bool has_capability(int capability);
-// Gives up every capability, for the calling thread alone and for good.
-Result<void> drop_thread_capabilities();
 
 Result<void> write_to_stdout(std::string_view text);
 

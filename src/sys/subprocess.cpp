@@ -1,11 +1,9 @@
 #include "sys/subprocess.hpp"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -13,8 +11,8 @@
 #include <csignal>
 #include <thread>
 
+#include "sys/capabilities.hpp"
 #include "sys/fd.hpp"
-#include "sys/process.hpp"
 
 namespace fabricscope::sys {
 namespace {
@@ -47,24 +45,6 @@ bool keep_only(Streams streams) {
   return true;
 }
 
-// Root would get every capability back from execve, were it not for no_new_privs.
-bool limit_capabilities(uint64_t allowed) {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> sets{};
-  if (syscall(SYS_capget, &header, sets.data()) < 0) return false;
-  const uint64_t held = uint64_t{sets[1].permitted} << 32 | sets[0].permitted;
-  const uint64_t kept = held & allowed;
-  const auto low = static_cast<uint32_t>(kept);
-  const auto high = static_cast<uint32_t>(kept >> 32);
-  sets = {{{low, low, low}, {high, high, high}}};
-  if (held != 0 && syscall(SYS_capset, &header, sets.data()) < 0) return false;
-  for (unsigned capability = 0; capability < 64; ++capability) {
-    if ((kept >> capability & 1) != 0)
-      prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
-  }
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
-}
-
 void restore_signals() {
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   sigset_t none;
@@ -79,7 +59,7 @@ void restore_signals() {
     failure_stream = kFailureStream;
     restore_signals();
     if ((command.root.empty() || chroot(command.root.c_str()) == 0) &&
-        limit_capabilities(command.capabilities) && chdir("/") == 0 &&
+        bequeath_capabilities(command.capabilities) && chdir("/") == 0 &&
         prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent) {
       execve(argv[0], const_cast<char* const*>(argv), const_cast<char* const*>(kEnvironment));
     }

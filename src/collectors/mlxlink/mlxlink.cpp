@@ -1,7 +1,5 @@
 #include "collectors/mlxlink/mlxlink.hpp"
 
-#include <linux/capability.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -15,6 +13,7 @@
 #include "fabricscope/read_at.hpp"
 #include "formats/mlxlink.hpp"
 #include "inventory/ports.hpp"
+#include "sys/capabilities.hpp"
 
 namespace fabricscope::mlxlink {
 namespace {
@@ -43,7 +42,7 @@ Result<Report> ask(const Settings& settings, const Device& device) {
       // The same program can clear counters and take a port down, so no setting adds to these.
       .arguments = {"--device", device.pci_address, "--show_module", "--show_counters", "--json"},
       .timeout = settings.get(kTimeout),
-      .capabilities = uint64_t{1} << CAP_SYS_ADMIN,  // for configuration space past its header
+      .capabilities = sys::capabilities(CAP_SYS_ADMIN),  // for configuration space past its header
       .root = settings.get(sys::kProgramRoot),
   };
   const auto exit = sys::run(command);

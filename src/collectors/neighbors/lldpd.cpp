@@ -1,7 +1,6 @@
 #include "collectors/neighbors/lldpd.hpp"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,6 +11,7 @@
 #include "collectors/neighbors/settings.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/lldpcli.hpp"
+#include "sys/capabilities.hpp"
 #include "sys/fd.hpp"
 
 namespace fabricscope::neighbors {
@@ -54,7 +54,7 @@ Result<std::string> show(const Settings& settings, const std::vector<std::string
       .timeout = kTimeout,
       .max_output_bytes = kMaxOutputBytes,
       // Debian gives the program and the socket to other users, so even root needs this.
-      .capabilities = uint64_t{1} << CAP_DAC_OVERRIDE,
+      .capabilities = sys::capabilities(CAP_DAC_OVERRIDE),
       .root = settings.get(sys::kProgramRoot),
   };
   command.arguments.insert(command.arguments.end(), what.begin(), what.end());

@@ -4,8 +4,8 @@
 
 #include "collectors/sflow/ledger.hpp"
 #include "collectors/sflow/receiver.hpp"
+#include "sys/capabilities.hpp"
 #include "sys/log.hpp"
-#include "sys/process.hpp"
 #include "sys/socket.hpp"
 
 namespace fabricscope::sflow {
