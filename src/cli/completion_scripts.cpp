@@ -142,6 +142,7 @@ std::string for_zsh(const std::vector<Place>& places) {
       cases += fmt::format("    commands+=({})\n", shell_word(command.name + ":" + command.help));
     }
     std::vector<std::string> specifications;
+    specifications.reserve(place.flags.size() + place.operands.size() + 1);
     for (const Offer& flag : place.flags) {
       specifications.push_back(fmt::format("{}{}{}[{}]{}", flag.repeats ? "*" : "", flag.name,
                                            flag.value.kind == none ? "" : "=",
