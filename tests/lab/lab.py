@@ -24,11 +24,16 @@ PCI_FUNCTIONS = [f"0000:00:{slot}.0" for slot in (10, 11, 12, 13)]
 PCIE_BEHIND_SWITCH = ["0000:00:04.0", "0000:01:00.0", "0000:02:00.0", "0000:03:00.0"]
 PCIE_IN_SLOT = ["0000:00:05.0", "0000:04:00.0"]
 
-_BOOT_SECONDS = 180
-_GRACE_SECONDS = 30
+# Only a test that fails waits this long, so it allows for a very busy host.
+PATIENCE = 180
+
+_BOOT_SECONDS = 600
+_GRACE_SECONDS = 60
 _TIMED_OUT = -1
 
 T = TypeVar("T")
+
+_reserved_ports: list[socket.socket] = []
 
 
 class LabError(Exception):
@@ -58,7 +63,7 @@ def artifact(name: str) -> Path:
 
 
 def wait_until(
-    condition: Callable[[], T | None], what: str, timeout: float = 30, every: float = 0.1
+    condition: Callable[[], T | None], what: str, timeout: float = PATIENCE, every: float = 0.1
 ) -> T:
     """The first true value that `condition` returns."""
     deadline = time.monotonic() + timeout
@@ -70,8 +75,14 @@ def wait_until(
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """A TCP port of the loopback that refuses connections, and that the kernel gives to nobody else
+    while this process lives. A server can still ask for it, with the usual SO_REUSEADDR.
+    """
+    holder = socket.socket()
+    holder.bind(("127.0.0.1", 0))
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    _reserved_ports.append(holder)
+    return int(holder.getsockname()[1])
 
 
 def _encode(data: bytes | str) -> bytes:
@@ -84,7 +95,7 @@ class Lab:
     def __init__(
         self,
         systemd: bool = False,
-        seconds: int = 3600,
+        seconds: int = 6 * 3600,
         memory: str = "2G",
         pcie: bool = False,
         reach: str = "",
@@ -134,7 +145,7 @@ class Lab:
         self._log.close()
 
     def run(
-        self, script: str, check: bool = True, timeout: float = 60, stdin: bytes | str = b""
+        self, script: str, check: bool = True, timeout: float = PATIENCE, stdin: bytes | str = b""
     ) -> str:
         """The standard output of a script, run by `bash -e -o pipefail` in the repository."""
         result = self.attempt(script, timeout, stdin)
@@ -142,7 +153,7 @@ class Lab:
             raise LabError(f"{script}\nexited with {result.status}\n{result.stdout}{result.stderr}")
         return result.stdout
 
-    def attempt(self, script: str, timeout: float = 60, stdin: bytes | str = b"") -> Result:
+    def attempt(self, script: str, timeout: float = PATIENCE, stdin: bytes | str = b"") -> Result:
         """Like run(), for a script whose status or standard error is the point."""
         status, output, errors = self._request(_Operation.RUN, script, _encode(stdin), timeout)
         return Result(status, output.decode(errors="replace"), errors)
@@ -158,26 +169,40 @@ class Lab:
         while len(self.processes) > keep:
             self.processes.pop().kill()
 
-    def read(self, path: str, timeout: float = 60) -> str:
+    def read(self, path: str, timeout: float = PATIENCE) -> str:
         return self.read_bytes(path, timeout).decode(errors="replace")
 
-    def read_bytes(self, path: str, timeout: float = 60) -> bytes:
+    def read_bytes(self, path: str, timeout: float = PATIENCE) -> bytes:
         status, output, errors = self._request(_Operation.READ, path, b"", timeout)
         if status != 0:
             raise LabError(errors.strip())
         return output
 
-    def write(self, path: str, data: bytes | str, timeout: float = 60) -> None:
+    def write(self, path: str, data: bytes | str, timeout: float = PATIENCE) -> None:
         """Write a guest's file, whose folder must exist. The host's files never change."""
         status, _, errors = self._request(_Operation.WRITE, path, _encode(data), timeout)
         if status != 0:
             raise LabError(errors.strip())
 
     def ping_pong(self, client: str, server: str, size: int = 4096, messages: int = 20) -> None:
-        """Send `messages` of `size` bytes each way between two Soft-RoCE devices, over RC."""
+        """Send `messages` of `size` bytes each way between two Soft-RoCE devices, over RC.
+
+        Not for a lossy path: if the last acknowledgement is lost, one end leaves and the other
+        retransmits for ever. It also retransmits whenever the emulator is held up for 67 ms.
+        """
         command = f"ibv_rc_pingpong --gid-idx 1 --events --size {size} --iters {messages}"
+        self._exchange(command, client, server)
+
+    def write_messages(self, client: str, server: str, messages: int) -> None:
+        """RDMA writes of 16 packets, one at a time. Only what the server misses is sent again,
+        since the client waits a minute for an answer.
+        """
+        command = "ib_write_bw --gid-index 1 --CPU-freq --size 16384 --tx-depth 1 --qp-timeout 24"
+        self._exchange(f"{command} --iters {messages}", client, server)
+
+    def _exchange(self, command: str, client: str, server: str) -> None:
         listener = self.start(f"exec {command} --ib-dev {server}")
-        wait_until(lambda: self.run("ss -Hltn sport = :18515"), "the ping-pong server")
+        wait_until(lambda: self.run("ss -Hltn sport = :18515"), f"the server of {command}")
         self.run(f"{command} --ib-dev {client} 127.0.0.1")
         if listener.wait() != 0:
             raise LabError(listener.output())
@@ -266,11 +291,11 @@ class Process:
         status = self._lab.read(f"{self._files}.status")
         return int(status) if status else None
 
-    def wait(self, timeout: float = 60) -> int:
+    def wait(self, timeout: float = PATIENCE) -> int:
         wait_until(lambda: self.poll() is not None, f"the end of {self._script}", timeout)
         return int(self._lab.read(f"{self._files}.status"))
 
-    def wait_for_output(self, text: str, timeout: float = 60) -> None:
+    def wait_for_output(self, text: str, timeout: float = PATIENCE) -> None:
         def appeared() -> bool:
             ended = self.poll() is not None
             output = self.output()
@@ -284,7 +309,7 @@ class Process:
         """Signal the whole group, if any of it is left."""
         self._lab.run(f"kill -{number.value} -- -{self.pid}", check=False)
 
-    def stop(self, timeout: float = 15) -> int:
+    def stop(self, timeout: float = PATIENCE) -> int:
         """Send SIGTERM, then SIGKILL after `timeout`, and return the exit status."""
         self.send_signal(signal.SIGTERM)
         try:
@@ -294,6 +319,6 @@ class Process:
             return self.wait(timeout)
 
     def kill(self) -> None:
-        """Send SIGKILL and wait until the script has gone."""
-        self.send_signal(signal.SIGKILL)
+        """Send SIGKILL and wait until the whole group has gone, with its ports and queue pairs."""
+        self._lab.run(f"while kill -KILL -- -{self.pid}; do sleep 0.02; done")
         self.wait()

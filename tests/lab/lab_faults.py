@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from eeprom_images import at, milliwatts
+from lab_loss import losing, write_with_losses
 from lab_rig import FAR_DEVICE, Rail, Rig
 
 Story = Callable[[Rig, Rail], Iterator[None]]
@@ -38,38 +39,17 @@ def fault(check: str, cause: str, on_infiniband: bool = False) -> Callable[[Stor
     return add
 
 
-@contextmanager
-def lossy(rig: Rig, rail: Rail, loss: str, only: str = "match u32 0 0") -> Iterator[None]:
-    """The switch loses that share of what it sends to a rail, or of what a u32 filter matches."""
-    port = f"dev {rail.nic.peer}"
-    rig.lab.run(
-        "tc -n leaf -batch -",
-        stdin=f"""qdisc add {port} root handle 1: prio bands 2 priomap {"0 " * 16}
-        qdisc add {port} parent 1:2 netem loss {loss}
-        filter add {port} parent 1: protocol ip u32 {only} flowid 1:2
-        """,
-    )
-    try:
-        yield
-    finally:
-        rig.lab.run(f"tc -n leaf qdisc del {port} root")
-
-
-# The opcode of a reliable send's middle packets, after the IP and UDP headers. No probe has it.
-JOBS_PACKETS = "match u8 1 0xff at 28"
-
-
 @fault("probe_loss", "link")
 def loss_on_one_rail(rig: Rig, rail: Rail) -> Iterator[None]:
-    with lossy(rig, rail, "25%"):
+    """Every third answer, so that neither of the mesh's two paths is singled out."""
+    with losing(rig.lab, rail.nic.peer, range(0, 1000, 3)):
         yield
 
 
 @fault("retransmits", "link")
 def loss_that_only_a_job_meets(rig: Rig, rail: Rail) -> Iterator[None]:
-    with lossy(rig, rail, "4%", JOBS_PACKETS):
-        rig.lab.ping_pong(rail.device, FAR_DEVICE, size=16384, messages=40)
-        yield
+    write_with_losses(rig.lab, FAR_DEVICE, rail.device, rail.nic.peer, losses=8)
+    yield
 
 
 @fault("probe_mtu_black_hole", "setting")

@@ -1,7 +1,7 @@
 """pytest's view of the lab. A machine boots, and a module is built, only when a test asks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import pytest
@@ -109,16 +109,23 @@ def _set_namespace_mode(machine: Lab, mode: str) -> None:
     machine.run("tests/lab/two-rails")
 
 
+@contextmanager
+def exclusive_mode(machine: Lab) -> Iterator[None]:
+    """Each RDMA device is in one namespace only. Both changes of mode delete all named namespaces
+    and rebuild two-rails.
+    """
+    _set_namespace_mode(machine, "exclusive")
+    running = len(machine.processes)
+    yield
+    machine.stop_processes(keep=running)
+    _set_namespace_mode(machine, "shared")
+
+
 @pytest.fixture
 def exclusive_namespaces(current_lab: Lab) -> Iterator[None]:
-    """Each RDMA device is in one namespace only. Both changes of mode delete all named namespaces
-    and rebuild two-rails, so ask for this before any fixture that uses either.
-    """
-    _set_namespace_mode(current_lab, "exclusive")
-    running = len(current_lab.processes)
-    yield
-    current_lab.stop_processes(keep=running)
-    _set_namespace_mode(current_lab, "shared")
+    """Ask for this before any fixture that uses a namespace or two-rails."""
+    with exclusive_mode(current_lab):
+        yield
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ import json
 import signal
 from typing import Any
 
-from harness import Scraped, get
+from harness import get
 from lab import Lab, Process, wait_until
-from lab_daemon import LabDaemon
+from lab_daemon import Emulated, LabDaemon
+from lab_verbs import PATIENT
 from page import Page
 
 BYTES = "fabric_flow_bytes_total"
@@ -26,7 +27,7 @@ class FlowsDaemon(LabDaemon):
         # A hit takes tens of microseconds in the emulator, so exact counts need a budget to match.
         self._settings = {"budget": "100%"} | settings
         self._write_config()
-        flags = ["--config", _CONFIG, "--collectors", "flows", "--interval", "300ms"]
+        flags = ["--config", _CONFIG, "--collectors", "flows", "--interval", "250ms"]
         super().__init__(lab, *flags, prefix=prefix)
         self.scrape_until(lambda page: page.value("fabric_collector_up"), "the probes to load")
 
@@ -54,6 +55,7 @@ class FlowsDaemon(LabDaemon):
         poster = self._lab.start(f"{first} POSTER_PACED=1 exec {program} {arguments}")
         poster.wait_for_output("ready")
         self.scrape_until(lambda page: page.value(probed), "the provider's probe")
+        self.scrape_after_passes(1, "flows")  # which waits for an attach that has begun
         return poster
 
 
@@ -64,8 +66,8 @@ def finish(poster: Process) -> int:
     return int(poster.output().split()[1])
 
 
-def settled(daemon: Scraped) -> Page:
-    return daemon.scrape_after_passes(2, "flows")
+def settled(daemon: Emulated) -> Page:
+    return daemon.scrape_fresh("flows")
 
 
 def traffic(page: Page, **labels: str) -> Traffic:
@@ -100,6 +102,11 @@ def as_unit(name: str) -> str:
     return in_cgroup(f"system.slice/{name}")
 
 
+def once_probed(script: str) -> str:
+    """Its verbs programs wait for their probes before they post."""
+    return f"export {PATIENT}\n{script}"
+
+
 def verbs_case(name: object) -> str:
     """One of guest/verbs_cases.c."""
     return f"{PROGRAMS}/loader {PROGRAMS}/cases.so {name}"
@@ -110,7 +117,6 @@ def exchange(program: str, port: int = 18515, server: str = "") -> str:
     return f"""
         {server} {program} -d rxe1 -p {port} &
         until [ -n "$(ss -Hltn 'sport = :{port}')" ]; do sleep 0.1; done
-        sleep 0.5
         {program} -d rxe0 -p {port} 127.0.0.1
         wait $!
         """

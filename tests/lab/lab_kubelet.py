@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cluster import SERVICE_ADDRESS, Cluster, programs, running_cluster
-from harness import BINARY, REPOSITORY, Scraped
+from harness import BINARY, REPOSITORY
 from lab import Lab, LabError, LabTimeout, artifact, wait_until
+from lab_daemon import Emulated
 
 NODE = "gpu01"
 PAUSE_IMAGE = "localhost/pause:lab"
@@ -42,7 +43,7 @@ _KUBELET = {
 T = TypeVar("T")
 
 
-class Node(Scraped):
+class Node(Emulated):
     """`url` is its port 19400."""
 
     def __init__(self, cluster: Cluster, lab: Lab, runtime: Path, images: list[Path]) -> None:
@@ -52,10 +53,8 @@ class Node(Scraped):
         lab.write("/run/kubeconfig", cluster.kubeconfig(f"https://{SERVICE_ADDRESS}"))
         lab.run(
             """
-            # The emulator runs one processor at a time, so a second only makes threads spin. And
-            # it can reuse what it has translated only if the code returns to the same address.
+            # The emulator runs one processor at a time, so a second only makes threads spin.
             echo 0 >/sys/devices/system/cpu/cpu1/online
-            echo 0 >/proc/sys/kernel/randomize_va_space
             mount --make-rshared /
             # Neither works on an overlay, and whatever the host has there is not this Node's.
             for folder in /var/lib/{containerd,kubelet} /var/log; do

@@ -88,7 +88,9 @@ class Nic:
         lab.write(f"{_ROOT}/create", f"{name} {self.peer} {pci}")
         self._exists = True
         self.set_driver(driver)
-        lab.run("ip -batch -", stdin=f"link set {name} up\nlink set {self.peer} up\n")
+        # The kernel may take a second to act on a new carrier, unless it is asked about the link.
+        steps = f"set {name} up", f"set {self.peer} up", f"show {name}", f"show {self.peer}"
+        lab.run("ip -batch -", stdin="".join(f"link {step}\n" for step in steps))
 
     def remove(self) -> None:
         while self._rails:

@@ -26,10 +26,11 @@ def start_pod(lab: Lab, name: str, command: str) -> Process:
 
 
 def start_writes(lab: Lab, sender: str, receiver: str, port: int = 18515) -> list[Process]:
-    """One Pod on rxe0 writes to another on rxe1, 8 KiB at a time, for at most five minutes."""
-    command = f"timeout 300 ib_write_bw -x 1 -p {port} -s 8192 -t 1 --run_infinitely"
+    """One Pod on rxe0 writes to another on rxe1, 8 KiB at a time, for at most 15 minutes."""
+    # Without -F it ends when a held-up emulator spoils its measurement of the processor's clock.
+    command = f"timeout 900 ib_write_bw -F -x 1 -p {port} -s 8192 -t 1 --run_infinitely"
     server = start_pod(lab, receiver, f"{command} -d rxe1")
-    wait_until(lambda: lab.run(f"ss -Hltn sport = :{port}"), "the receiver", 60)
+    wait_until(lambda: lab.run(f"ss -Hltn sport = :{port}"), "the receiver")
     return [start_pod(lab, sender, f"{command} -d rxe0 127.0.0.1"), server]
 
 

@@ -138,29 +138,31 @@ class Rig:
                 # The delay paces the traffic, which would otherwise keep the emulator busy.
                 self.lab.run(f"tc -n leaf qdisc add dev {far.nic.peer} root netem delay 25ms")
                 cleanup.callback(self.lab.run, f"tc -n leaf qdisc del dev {far.nic.peer} root")
-                command = f"ibv_rc_pingpong -g 1 -e -n 10000 -s 4096 -p {port}"
+                command = f"ibv_rc_pingpong -g 1 -e -n 100000 -s 4096 -p {port}"
                 cleanup.callback(self.start_rank(f"{command} -d {far.device}", number).kill)
-                wait_until(lambda: self.lab.run(f"ss -Hltn sport = :{port}"), "a rank", 60)
+                wait_until(lambda: self.lab.run(f"ss -Hltn sport = :{port}"), "a rank")
                 client = self.start_rank(f"{command} -d {rail.device} 127.0.0.1", number)
                 cleanup.callback(client.kill)
             yield
 
-    def check(self, since: float, *flags: str) -> tuple[int, Any]:
+    def check(self, since: float) -> tuple[int, Any]:
         """The exit status and the JSON of `check`, for node-a since that time.monotonic()."""
         window = f"--window={max(round(1000 * (time.monotonic() - since)), 10)}ms"
-        words = ["check", "--json", f"--url={self.daemon.url}", window, "--expect=-", *flags]
+        words = ["check", "--json", f"--url={self.daemon.url}", window, "--expect=-"]
         done = subprocess.run([BINARY, *words], input=self.sheet(), capture_output=True, text=True)
         assert done.stdout, done.stderr
         return done.returncode, json.loads(done.stdout)
 
-    def await_passes(self, count: int = 2) -> None:
+    def await_passes(self, count: int = 3) -> None:
         """Until each of node-a's collectors has begun a pass after this call, and ended it."""
 
         def passes() -> list[float]:
             return [s.value for s in self.daemon.scrape().select("fabric_collector_passes_total")]
 
         before = passes()
-        wait_until(lambda: all(b + count <= n for b, n in zip(before, passes())), "passes", 90, 1)
+        wait_until(
+            lambda: all(b + count <= n for b, n in zip(before, passes())), "passes", every=0.5
+        )
 
     def await_health(self) -> None:
         """Until every rail's probes are answered, and then the daemon's own verdict is ok."""
@@ -172,7 +174,9 @@ class Rig:
 
         # A lost ping is counted only once its time is up, which is after six more were sent.
         before = answers()
-        wait_until(lambda: sum(n > 6 for n in (answers() - before).values()) == 4, "pings", 90, 1)
+        wait_until(
+            lambda: sum(n > 6 for n in (answers() - before).values()) == 4, "pings", every=0.5
+        )
         verdict: dict[str, Any] = {}
 
         def is_ok() -> bool:
@@ -181,7 +185,7 @@ class Rig:
             return verdict.get("status") == "ok"
 
         try:
-            wait_until(is_ok, "a healthy node", 90, 0.5)
+            wait_until(is_ok, "a healthy node", every=0.5)
         finally:
             print(*verdict.get("findings", []), sep="\n")
 

@@ -20,6 +20,7 @@ from lab_daemon import LabDaemon
 from lab_nic import Nic
 from lab_pods import start_pod
 from lab_switch import Switch
+from lab_verbs import PATIENT, install_patient
 
 # The modules' low warning is at 0.2 mW, and their low alarm at 0.1 mW.
 RECEIVED_MILLIWATTS = [
@@ -56,9 +57,9 @@ def _equip(lab: Lab, nic: Nic, number: int, vendor: str) -> None:
 
 def _start_job(lab: Lab, name: str, first: int) -> Process:
     port = 18600 + first
-    command = f"ibv_rc_pingpong -g 1 -e -n 20000 -s 4096 -p {port}"
+    command = f"env {PATIENT} ibv_rc_pingpong -g 1 -e -n 100000 -s 4096 -p {port}"
     start_pod(lab, f"{name}-0", f"{command} -d rxe{first}")
-    wait_until(lambda: lab.run(f"ss -Hltn sport = :{port}"), "the first rank", 60)
+    wait_until(lambda: lab.run(f"ss -Hltn sport = :{port}"), "the first rank")
     return start_pod(lab, f"{name}-1", f"{command} -d rxe{first + 1} 127.0.0.1")
 
 
@@ -75,9 +76,10 @@ def scene(lab: Lab, jobs: list[str], switch: str, vendor: str) -> Iterator[list[
         lab.run("mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup")
         lab.write("/run/scene.yaml", json.dumps(_CONFIG))
         Switch(lab, switch, nics)
+        install_patient(lab)
         daemon = LabDaemon(lab, "--config", "/run/scene.yaml")
         up = "fabric_collector_up"
-        wait_until(lambda: daemon.scrape().value(up, collector="flows"), "the probes", 180)
+        wait_until(lambda: daemon.scrape().value(up, collector="flows"), "the probes")
         yield [_start_job(lab, name, 2 + 2 * number) for number, name in enumerate(jobs)]
 
 

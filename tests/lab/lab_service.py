@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from harness import REPOSITORY, Scraped
+from harness import REPOSITORY
 from lab import Lab
-from lab_daemon import GUEST_BINARY
+from lab_daemon import GUEST_BINARY, Emulated
 
 _UNIT = "/etc/systemd/system/fabricscope.service"
 _CONFIG = "/etc/fabricscope/fabricscope.yaml"
 
 
-class Service(Scraped):
+class Service(Emulated):
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self.url = lab.url
@@ -27,7 +27,7 @@ class Service(Scraped):
         for name in drop_ins:
             self.lab.write(f"{_UNIT}.d/{name}", (REPOSITORY / "systemd" / name).read_text())
         self.configure(config)
-        self.lab.run("systemctl daemon-reload; systemctl start fabricscope", timeout=120)
+        self.lab.run("systemctl daemon-reload; systemctl start fabricscope")
         self.wait_until_ready()
 
     def configure(self, config: str) -> None:
@@ -38,7 +38,9 @@ class Service(Scraped):
         return self.lab.run(f"systemctl show --value -p {name} fabricscope").strip()
 
     def log(self) -> str:
-        return self.lab.run(f"journalctl -o cat _SYSTEMD_INVOCATION_ID={self.show('InvocationID')}")
+        """All that this start of it has written so far."""
+        own = f"_SYSTEMD_INVOCATION_ID={self.show('InvocationID')}"
+        return self.lab.run(f"journalctl --sync; journalctl -o cat {own}")
 
     def remove(self) -> None:
         self.lab.run(f"systemctl stop fabricscope; rm -rf {_UNIT} {_UNIT}.d /etc/fabricscope")

@@ -40,7 +40,7 @@ class Switch:
         # Before it reads its settings, lldpd would ask the DNS for any other host name.
         script = f"hostname localhost; exec lldpd -d -k -I rail* -u {_SOCKET} -O /run/switch.conf"
         lab.start(f"exec ip netns exec leaf unshare --uts sh -fc '{script}'")
-        wait_until(lambda: lab.attempt(f"test -S {_SOCKET}").status == 0, "lldpd's socket", 120)
+        wait_until(lambda: lab.attempt(f"test -S {_SOCKET}").status == 0, "lldpd's socket")
 
     def port_of(self, nic: Nic) -> str:
         return f"Ethernet1/{self._nics.index(nic) + 1}"

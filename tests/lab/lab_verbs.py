@@ -1,9 +1,13 @@
 """Programs that post: built on the host, for the lab and for the benchmark."""
 
 import subprocess
+import tempfile
 from pathlib import Path
 
 from harness import REPOSITORY
+from lab import Lab
+
+PATIENT = "LD_PRELOAD=/run/patient.so"
 
 
 def _compile(source: str, output: Path, *flags: str) -> None:
@@ -20,6 +24,14 @@ def build_poster(folder: Path, name: str = "poster") -> Path:
     libraries = [f"-L{folder}", "-Wl,-rpath,$ORIGIN", "-libverbs", "-lm"]
     _compile("bench/flows/poster.c", folder / name, *libraries)
     return folder / name
+
+
+def install_patient(lab: Lab) -> None:
+    """A program that has PATIENT in its environment then posts only once it is probed."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "patient.so"
+        _compile("lab/guest/patient.c", library, "-shared", "-fPIC")
+        lab.write(PATIENT.partition("=")[2], library.read_bytes())
 
 
 def build_cases(folder: Path) -> None:

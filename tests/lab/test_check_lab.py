@@ -6,6 +6,7 @@ import eeprom_images as images
 from eeprom_images import at, milliwatts
 from lab import PCI_FUNCTIONS
 from lab_daemon import LabDaemon, command
+from lab_loss import write_with_losses
 
 
 def findings(lab):
@@ -18,16 +19,12 @@ def findings(lab):
 
 def test_soft_roce_traffic_is_no_finding_until_a_rail_loses_packets(lab):
     daemon = LabDaemon(lab, "--interval=1s", "--collectors=rdma", "--set=state_dir=")
-    lab.ping_pong("rxe0", "rxe1", size=16384, messages=20)
-    daemon.scrape_after_passes(2)
+    lab.write_messages("rxe0", "rxe1", messages=10)
+    daemon.scrape_fresh()
     assert findings(lab) == []
 
-    lab.run("tc -n leaf qdisc add dev swp1 root netem loss 1%")
-    try:
-        lab.ping_pong("rxe0", "rxe1", size=16384, messages=160)
-    finally:
-        lab.run("tc -n leaf qdisc del dev swp1 root")
-    daemon.scrape_after_passes(2)
+    write_with_losses(lab, "rxe0", "rxe1", "swp1", losses=5)
+    daemon.scrape_fresh()
     assert [(one["check"], one["device"]) for one in findings(lab)] == [
         ("retransmits", "rxe0"),
         ("retransmits", "rxe1"),
@@ -46,13 +43,14 @@ def test_a_dim_lane_explains_a_flap_and_crc_errors(lab, make_nic, make_rdma_devi
         "--interval=1s",
         "--collectors=rdma,link,optics",
         "--include-devices=mlx5_0",
-        "--set=link.lock_budget=10s",  # emulation is slow
+        "--set=link.lock_budget=1m",  # emulation is slow
+        "--set=optics.lock_budget=1m",
         "--set=state_dir=",
     )
     nic.set_statistics({"rx_crc_errors_phy": 24})
     nic.set_carrier(False)
     nic.set_carrier(True)
-    daemon.scrape_after_passes(2, "link")
+    daemon.scrape_fresh("link")
 
     first = findings(lab)[0]
     assert (first["check"], first["severity"]) == ("lane_power", "critical")

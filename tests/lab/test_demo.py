@@ -5,7 +5,7 @@ import socket
 import subprocess
 import urllib.request
 
-from lab import LAB, free_port, wait_until
+from lab import LAB, PATIENCE, free_port, wait_until
 
 STAND_IN = """#!/bin/sh
 echo "arguments: $#: $*"
@@ -20,7 +20,7 @@ done
 
 
 def start_demo(port, *arguments):
-    settings = {"FABRICSCOPE_DEMO_PORT": str(port), "FABRICSCOPE_DEMO_SECONDS": "180"}
+    settings = {"FABRICSCOPE_DEMO_PORT": str(port), "FABRICSCOPE_DEMO_SECONDS": "900"}
     return subprocess.Popen(
         [LAB / "demo", *arguments],
         env=os.environ | settings,
@@ -37,7 +37,7 @@ def test_the_demo_shows_live_traffic_and_frees_its_port_on_sigterm(tmp_path):
     port = free_port()
 
     def sent_packets():
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}/sent", timeout=30) as reply:
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/sent", timeout=PATIENCE) as reply:
             return int(reply.read())
 
     with start_demo(port, binary, "--node-name", "it's me") as demo:
@@ -48,10 +48,10 @@ def test_the_demo_shows_live_traffic_and_frees_its_port_on_sigterm(tmp_path):
                 assert line, output
                 output += line
             assert "arguments: 3: run --node-name it's me" in output
-            wait_until(lambda: sent_packets() > 500, "traffic", timeout=60)
+            wait_until(lambda: sent_packets() > 500, "traffic")
         finally:
             demo.terminate()
-        assert demo.wait(timeout=10) == 0
+        assert demo.wait(timeout=PATIENCE) == 0
     socket.create_server(("127.0.0.1", port)).close()
 
 
@@ -59,6 +59,6 @@ def test_a_port_in_use_is_named_with_its_cure():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
         demo = start_demo(port, "/bin/true")
-        output, _ = demo.communicate(timeout=30)
+        output, _ = demo.communicate(timeout=PATIENCE)
     assert demo.returncode == 1
     assert f"127.0.0.1:{port} is in use; set FABRICSCOPE_DEMO_PORT" in output

@@ -68,7 +68,7 @@ def test_a_reporter_that_breaks_shows_while_a_daemon_without_capabilities_runs(l
         (netdevsim.recover, (1, 2, 2)),
     ]:
         step()
-        health = health_on(daemon.scrape_after_passes(2, "devlink"))
+        health = health_on(daemon.scrape_fresh("devlink"))
         assert health[netdevsim.handle, "dummy"] == expected
         assert health == health_by_devlink(lab)
 

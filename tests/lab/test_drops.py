@@ -59,8 +59,20 @@ def test_a_full_queue_and_a_filter_show_with_reason_and_victim_and_a_healthy_run
         lambda: lab.run("nft flush ruleset; tc -n leaf qdisc del dev swp1 root", check=False)
     )
     # It is there from the start, since the kernel drops whatever comes while one is being added.
-    queue = "tc -n leaf qdisc replace dev swp1 root handle 1: tbf burst 2500 limit"
-    lab.run(f"{queue} 1m rate 2mbit")
+    # Only RoCE goes through it, or ARP too would be among its drops now and then.
+    queue = "tc -n leaf qdisc replace dev swp1 parent 1:2 handle 2: tbf burst 2500 limit"
+    lab.run(
+        f"""
+        tc -n leaf qdisc add dev swp1 root handle 1: prio bands 2 priomap {"0 " * 16}
+        {queue} 1m rate 2mbit
+        tc -n leaf filter add dev swp1 parent 1: protocol ip u32 \\
+            match ip dport 4791 0xffff flowid 1:2
+        """
+    )
+
+    def queue_now():
+        return json.loads(lab.run("tc -n leaf -s -j qdisc show dev swp1 parent 1:2"))[0]
+
     daemon = LabDaemon(lab, *WITH_OWNERS)
     with Prometheus(tmp_path, [lab.port]) as prometheus:
 
@@ -78,19 +90,29 @@ def test_a_full_queue_and_a_filter_show_with_reason_and_victim_and_a_healthy_run
         assert not healthy.select(DROPS)
         assert drops().stdout == "No drops.\n"
 
-        lab.run(f"{queue} 2500 rate 200kbit")  # too short for one message
-        daemon.scrape_until(lambda page: page.select(DROPS, reason="no_buffer_space"), "the queue")
-        lab.run(f"{queue} 1m rate 2mbit; nft -f -", stdin=FILTER)
+        lab.run("nft -f -", stdin=FILTER)
         daemon.scrape_until(lambda page: (page.value(DROPS, reason="acl") or 0) > 2, "the filter")
         prometheus.wait_for(f'count({ADDRESS}{{use="shared",address=~"192.*"}}) == 2')
+
+        # The rules stop at the node.
+        (joined,) = prometheus.wait_for(
+            'owner:fabric_drops:increase1m{reason="acl",source_attribution="shared",'
+            'destination_node="localhost"}'
+        )
+        assert "source_pod" not in joined.labels and joined.labels["switch_port"] == "e1"
+
+        # Last, so that the test does not need Soft-RoCE to recover from it.
+        lab.run(f"{queue} 2500 rate 200kbit")  # too short for one message
+        daemon.scrape_until(lambda page: page.select(DROPS, reason="no_buffer_space"), "the queue")
 
         # The job dies, and its queue pairs with it.
         for pod in pods:
             pod.kill()
         daemon.scrape_until(lambda page: not page.select(ADDRESS, use="shared"), "the Pods to go")
-        queued = json.loads(lab.run("tc -n leaf -s -j qdisc show dev swp1"))[0]["drops"]
+        wait_until(lambda: queue_now()["qlen"] == 0, "the queue to drain")
+        queued = queue_now()["drops"]
         filtered = int(re.search(r"packets (\d+)", lab.run("nft list ruleset"))[1])
-        page = daemon.scrape_after_passes(2, "drops")
+        page = daemon.scrape_fresh("drops")
         assert page.by("reason", DROPS) == {"no_buffer_space": queued, "acl": filtered}
         assert not [remark for remark in promtool_remarks(page) if "fabric_" in remark]
 
@@ -105,13 +127,6 @@ def test_a_full_queue_and_a_filter_show_with_reason_and_victim_and_a_healthy_run
         found = json.loads(drops("--json", "--pod=llama-worker-2", "--reason=acl").stdout)["drops"]
         assert {one["kernel_reason"] for one in found} == {"NETFILTER_DROP"}
         assert {one["destination"]["attribution"] for one in found} == {"queue_pair"}
-
-        # The rules stop at the node.
-        (joined,) = prometheus.wait_for(
-            'owner:fabric_drops:increase1m{reason="acl",source_attribution="shared"}'
-        )
-        assert joined.labels["destination_node"] == "localhost"
-        assert "source_pod" not in joined.labels and joined.labels["switch_port"] == "e1"
 
 
 def test_a_hardware_trap_has_sflows_reason_and_its_port(lab, netdevsim):
@@ -218,5 +233,5 @@ def test_under_the_unit_it_needs_its_drop_in_which_cleans_up_after_a_kill(system
     # So that no successor does the cleaning.
     once = "/etc/systemd/system/fabricscope.service.d/once.conf"
     systemd_lab.write(once, "[Service]\nRestart=no")
-    systemd_lab.run(f"systemctl daemon-reload; kill -KILL {service.show('MainPID')}", timeout=120)
-    wait_until(lambda: monitors(systemd_lab) == 0, "the clean-up", 120)
+    systemd_lab.run(f"systemctl daemon-reload; kill -KILL {service.show('MainPID')}")
+    wait_until(lambda: monitors(systemd_lab) == 0, "the clean-up")

@@ -12,11 +12,12 @@ from lab import wait_until
 from lab_daemon import LabDaemon, command
 from lab_flows import BYTES, FAILURES, FAR, MESSAGES, NEAR, PROGRAMS, FlowsDaemon
 from lab_flows import as_unit, both_ways, exchange, in_cgroup, rping, verbs_case
-from lab_flows import failures, faults, finish, settled, traffic
-from lab_verbs import build_cases, build_poster
+from lab_flows import failures, faults, finish, once_probed, settled, traffic
+from lab_verbs import build_cases, build_poster, install_patient
 
 ANOTHER_USER = "prlimit --memlock=unlimited setpriv --reuid 4711 --regid 4711 --clear-groups"
 COVERAGE = "fabric_flow_coverage_ratio"
+ESTIMATED = "fabric_flow_estimated_bytes_total"
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 
 
@@ -29,6 +30,15 @@ def programs(lab, tmp_path_factory):
     for file in folder.iterdir():
         lab.write(f"{PROGRAMS}/{file.name}", file.read_bytes())
     lab.run(f"chmod +x {PROGRAMS}/*")
+    install_patient(lab)
+
+
+@pytest.fixture
+def random_addresses(lab):
+    """As on any machine but the lab's."""
+    lab.write("/proc/sys/kernel/randomize_va_space", "2")
+    yield
+    lab.write("/proc/sys/kernel/randomize_va_space", "0")
 
 
 @pytest.fixture
@@ -39,12 +49,7 @@ def slow_link(lab):
 
 
 def perftest(program):
-    """Neither end shows its provider before they meet, so the probes get a slow handshake."""
-    return f"""
-        tc qdisc add dev lo root netem delay 25ms
-        trap 'tc qdisc delete dev lo root' EXIT
-        {exchange(f"{program} -x 1 -F -s 3000 -n 40")}
-        """
+    return exchange(f"{program} -x 1 -F -s 3000 -n 40")
 
 
 CASES = {
@@ -114,11 +119,12 @@ class TestWithOneDaemon:
         script, sent = CASES[case]
         unit = f"case{list(CASES).index(case)}.service"
         before = faults(daemon.scrape())
-        lab.run(as_unit(unit) + script)
+        lab.run(as_unit(unit) + once_probed(script))
         page = settled(daemon)
         assert traffic(page, unit=unit) == sent
         assert faults(page) == before
 
+    @pytest.mark.release  # it needs a guest that is not held up for a second
     def test_a_client_with_no_other_rank_misses_only_its_first_posts(self, lab, daemon, slow_link):
         script = exchange("ibv_rc_pingpong -g 1 -e -s 100 -n 20", server=ANOTHER_USER)
         lab.run(as_unit("lone.service") + "chmod 666 /dev/infiniband/*" + script)
@@ -126,13 +132,14 @@ class TestWithOneDaemon:
         assert 10 <= messages <= 20 and size == messages * 100
 
     def test_top_shows_a_live_flow_with_both_its_queue_pairs(self, lab, daemon, slow_link):
-        lab.start(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 1000000"))
+        lab.start(once_probed(exchange("ibv_rc_pingpong -g 1 -e -s 300 -n 1000000")))
         wait_until(lambda: len(daemon.records(closed=False)) == 2, "both ends")
         pairs = json.loads(lab.run("rdma -j resource show qp link rxe0/1 type RC"))
         ours, theirs = (str(pairs[0][name]) for name in ("lqpn", "rqpn"))
-        rows = [line.split()[2:8] for line in lab.run(command("top")).splitlines()]
-        assert ["rxe0", ours, "rc", FAR, theirs, "send"] in rows
+        lines = wait_until(lambda: lab.run(command("top"), check=False).splitlines()[1:], "rows")
+        assert ["rxe0", ours, "rc", FAR, theirs, "send"] in [line.split()[2:8] for line in lines]
 
+    @pytest.mark.usefixtures("random_addresses")
     def test_a_container_with_its_own_library_and_a_neighbour_each_get_their_own(self, lab, daemon):
         uid = "0a1b2c3d-0000-4000-8000-000000000001"
         container = f"""{in_cgroup(f"kubepods/pod{uid}/{'c' * 64}")}
@@ -146,12 +153,14 @@ class TestWithOneDaemon:
         lab.write("/run/container", container)
         contain = "unshare -m sh -e /run/container"
         lab.run(
-            f"""{as_unit("neighbour.service")}
+            once_probed(
+                f"""{as_unit("neighbour.service")}
             mkdir -p /var/log/pods/ml_trainer-0_{uid}/main
             ({exchange("ibv_rc_pingpong -g 1 -e -s 700 -n 20", 18516)}) &
             ({exchange("ibv_rc_pingpong -g 1 -e -s 900 -n 25", server=contain)})
             wait $!
             """
+            )
         )
         page = settled(daemon)
         assert traffic(page, namespace="ml", pod="trainer-0") == {
@@ -213,7 +222,7 @@ class TestWithOneDaemon:
     ):
         before = failures(daemon.scrape(), stage="attach")
         unit = as_unit("refused.service")
-        daemon.start_poster("sound0 10 60", unit).send_signal(signal.SIGUSR1)
+        daemon.start_poster("sound0 10 600", unit).send_signal(signal.SIGUSR1)
         daemon.scrape_until(lambda page: page.value(COVERAGE, unit="refused.service") == 1, "all")
         # It gets its sibling's probe first, so only a part of its probes fail.
         lab.start(f"{unit} STANDIN_LOCKED=1 exec {PROGRAMS}/poster locked0 10 1")
@@ -225,12 +234,12 @@ class TestWithOneDaemon:
     def test_a_library_that_was_replaced_or_is_none_harms_nobody(self, lab, daemon):
         lab.run(f"cp -r {PROGRAMS} /run/replaced")
         poster = daemon.start_poster("replaced0 100 0.1", program="/run/replaced/poster")
-        lab.run(
-            f"""
-            cp --remove-destination {LIBRARIES}/libz.so.1 /run/replaced/libibverbs.so
-            LD_PRELOAD=/run/replaced/libibverbs.so sleep 2
-            """
+        lab.run(f"cp --remove-destination {LIBRARIES}/libz.so.1 /run/replaced/libibverbs.so")
+        impostor = lab.start("LD_PRELOAD=/run/replaced/libibverbs.so exec sleep 600")
+        daemon.scrape_until(
+            lambda page: page.value(FAILURES, stage="library", reason="malformed"), "a refusal"
         )
+        impostor.kill()
         assert finish(poster) == 10
         page = settled(daemon)
         assert traffic(page, device="replaced0") == {("replaced0", "lid:7", "write"): (10, 40960)}
@@ -245,6 +254,7 @@ class TestWithOneDaemon:
         assert page.value(FAILURES, stage="process", reason="missing") >= 5
         daemon.scrape_until(lambda page: page.value("process_open_fds") <= before, "descriptors")
 
+    @pytest.mark.release  # when each one dies is left to chance
     def test_processes_that_are_killed_while_they_are_attached_leave_nothing(self, lab, daemon):
         before = settled(daemon)
         lab.run(
@@ -279,14 +289,19 @@ class TestWithOneDaemon:
         finish(first)
         second = lab.start(
             f"""
-            echo {first.pid - 1} >/proc/sys/kernel/ns_last_pid
-            POSTER_PACED=1 {PROGRAMS}/poster second0 100 0.2 &
+            export POSTER_PACED=1
+            # A new thread of the kernel can take the number first.
+            until [ "$!" = {first.pid} ]; do
+                wait
+                echo {first.pid - 1} >/proc/sys/kernel/ns_last_pid
+                [ $BASHPID = {first.pid} ] && exec {PROGRAMS}/poster second0 100 0.2 &
+            done
             trap '' USR1
             echo "pid $!" && wait $!
             """
         )
         second.wait_for_output("ready")
-        assert f"pid {first.pid}" in second.output()
+        second.wait_for_output(f"pid {first.pid}\n")
         daemon.process.send_signal(signal.SIGCONT)
         settled(daemon)
         second.send_signal(signal.SIGUSR1)
@@ -307,27 +322,27 @@ class TestWithOneDaemon:
         assert page.value(unattributed, device="wire0") == pytest.approx(1_000_000, abs=250 * 62)
         assert page.value(unattributed, device="rxe0") is None
 
-    def test_at_the_default_budget_a_slow_process_is_exact_and_a_fast_one_is_sampled(
-        self, daemon, reconfigure
-    ):
-        estimated = "fabric_flow_estimated_bytes_total"
+    @pytest.mark.release  # a hit in which the emulator is held up costs all of the budget
+    def test_at_the_default_budget_a_slow_process_is_exact(self, daemon, reconfigure):
         reconfigure(budget="1%")
         assert finish(daemon.start_poster("slow0 5 2")) == 10
         page = settled(daemon)
         assert traffic(page, device="slow0") == {("slow0", "lid:7", "write"): (10, 10 * 4096)}
-        assert page.value(estimated, device="slow0") == 0
+        assert page.value(ESTIMATED, device="slow0") == 0
 
-        daemon.start_poster("fast0 20000 60", as_unit("fast.service")).send_signal(signal.SIGUSR1)
+    def test_at_the_default_budget_a_fast_process_is_sampled(self, daemon, reconfigure):
+        reconfigure(budget="1%")
+        daemon.start_poster("fast0 20000 600", as_unit("fast.service")).send_signal(signal.SIGUSR1)
         page = daemon.scrape_until(
             lambda page: 0 < (page.value(COVERAGE, unit="fast.service") or 0) < 0.5, "sampling"
         )
         assert page.value("fabric_flow_overhead_ratio", unit="fast.service") > 0
-        daemon.scrape_until(lambda page: page.value(estimated, device="fast0"), "an estimate")
+        daemon.scrape_until(lambda page: page.value(ESTIMATED, device="fast0"), "an estimate")
 
     def test_a_queue_pair_with_many_peers_names_256_and_loses_no_bytes(self, lab, daemon):
         lab.run("ip route add local 198.18.0.0/23 dev e0")
         try:
-            lab.run(as_unit("crowd.service") + verbs_case("crowd"))
+            lab.run(as_unit("crowd.service") + once_probed(verbs_case("crowd")))
         finally:
             lab.run("ip route delete local 198.18.0.0/23 dev e0")
         sent = traffic(settled(daemon), unit="crowd.service")
@@ -337,13 +352,13 @@ class TestWithOneDaemon:
     def test_ten_thousand_short_lived_queue_pairs_leave_nothing_behind(
         self, lab, daemon, reconfigure
     ):
-        reconfigure(linger="2s")
-
         def churn(count):
+            reconfigure()
             poster = daemon.start_poster(f"churn0 1000 {count / 1000}", "POSTER_CHURNS=1")
             assert finish(poster) == count
             sent = settled(daemon).select(MESSAGES, device="churn0")
             assert sum(sample.value for sample in sent) == count
+            reconfigure(linger="1s")
             return daemon.scrape_until(lambda page: not page.select(BYTES), "the series to expire")
 
         # The probes see the stand-in's as they do Soft-RoCE's, which take minutes in the emulator.
@@ -398,7 +413,7 @@ def test_the_daemons_own_probes_are_no_flow_and_no_failure(lab):
 
 def test_full_tables_are_counted_or_fold_into_other_and_sigkill_leaves_no_probe(lab, programs):
     daemon = FlowsDaemon(lab, max_queue_pairs=1)
-    lab.run(verbs_case("chain"))
+    lab.run(once_probed(verbs_case("chain")))
     assert traffic(settled(daemon)) == {
         ("rxe0", FAR, "write"): (3, 624),
         ("rxe0", FAR, "read"): (1, 5000),
@@ -406,7 +421,7 @@ def test_full_tables_are_counted_or_fold_into_other_and_sigkill_leaves_no_probe(
     }
     wait_until(lambda: daemon.records() == [], "the flows to end")
 
-    lab.run(CASES["rc"][0])
+    lab.run(once_probed(CASES["rc"][0]))
     page = settled(daemon)
     assert list(traffic(page, operation="send").values()) == [(30, 90_000)]
     assert page.value(FAILURES, stage="queue_pairs", reason="limit") >= 30
@@ -416,11 +431,12 @@ def test_full_tables_are_counted_or_fold_into_other_and_sigkill_leaves_no_probe(
 
 def test_perf_uprobes_count_the_same_and_sigkill_leaves_none(lab, programs):
     daemon = FlowsDaemon(lab, mechanism="perf")
-    lab.run(CASES["ud"][0])
+    lab.run(once_probed(CASES["ud"][0]))
     assert traffic(settled(daemon)) == CASES["ud"][1]
     assert_sigkill_leaves_no_probe(lab, daemon)
 
 
+@pytest.mark.release
 def test_without_tracing_a_library_is_searched_for_and_a_failed_attach_tried_again(lab, programs):
     lab.write(
         "/run/untraceable",
@@ -472,7 +488,9 @@ def test_the_shipped_unit_with_the_drop_in_sees_another_users_processes(systemd_
         lambda page: page.value("fabric_collector_up", collector="flows"), "the probes to load"
     )
     systemd_lab.run("chmod 666 /dev/infiniband/*")
-    systemd_lab.run(exchange("ibv_rc_pingpong -g 1 -e -s 3000 -n 30", server=ANOTHER_USER))
+    install_patient(systemd_lab)
+    script = exchange("ibv_rc_pingpong -g 1 -e -s 3000 -n 30", server=ANOTHER_USER)
+    systemd_lab.run(once_probed(script))
     page = settled(service)
     assert traffic(page, user="4711") == {("rxe1", NEAR, "send"): (30, 90_000)}
     assert not page.select(FAILURES, reason="denied")

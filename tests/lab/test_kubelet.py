@@ -166,6 +166,7 @@ def upgraded(node, trainer, tmp_path_factory):
     return node
 
 
+@pytest.mark.release
 def test_flows_count_the_pods_bytes_under_its_workload(upgraded, trainer):
     labels = TRAINER | {"device": "rxe0", "operation": "send", "workload": "Job/llama"}
     trainer.send_signal(signal.SIGCONT)
@@ -174,6 +175,7 @@ def test_flows_count_the_pods_bytes_under_its_workload(upgraded, trainer):
     assert sent.value >= 4096
 
 
+@pytest.mark.release
 def test_the_hosts_programs_run_from_its_mount(upgraded):
     shown(upgraded, "fabric_optics_info", device="lab0", serial="EX0001")
     upgraded.lab.run("test -e /tmp/mlxlink.lock")
@@ -181,11 +183,13 @@ def test_the_hosts_programs_run_from_its_mount(upgraded):
     shown(upgraded, "fabric_neighbor_info", device="rxe0", switch="leaf1")
 
 
+@pytest.mark.release
 def test_the_runtimes_seccomp_profile_admits_drops_and_a_look_into_a_namespace(upgraded):
     shown(upgraded, "fabric_collector_state", collector="drops", state="up")
     shown(upgraded, "fabric_rdma_port_state", device="lab1")
 
 
+@pytest.mark.release
 def test_the_sidecar_takes_its_labels_from_the_config_map(upgraded):
     upgraded.wait_until(lambda: upgraded.labels().get("fabricscope.io/spine"), "the map's labels")
     assert upgraded.labels()["fabricscope.io/leaf"] == "leaf-a"

@@ -11,9 +11,9 @@ from lab_daemon import LabDaemon, command
 from page import Page
 from prometheus import Prometheus
 
-LINK = ("--collectors=link", "--exclude-devices=rxe0,rxe1")
+LINK = ("--collectors=link", "--exclude-devices=rxe0,rxe1", "--set=link.lock_budget=1m")
 RAILS = "--set=netdevs.include=rail?"
-FAST = ("--interval=200ms", "--set=link.lock_budget=10s")
+FAST = "--interval=200ms"
 SETTINGS_ONCE = "--set=link.settings_interval=1h"
 PORT_LABELS = ("device", "port", "netdev")
 
@@ -45,10 +45,13 @@ def one_pass(lab, flags=(RAILS,), prefix=""):
 
 class Daemon(LabDaemon):
     def __init__(self, lab, *flags):
-        super().__init__(lab, *LINK, RAILS, *FAST, *flags)
+        super().__init__(lab, *LINK, RAILS, FAST, *flags)
 
     def scrape(self):
-        return Links(super().scrape().text)
+        """A pass that took three intervals leaves out what it read first, as too old."""
+        scrape, took = super().scrape, "fabric_collector_duration_seconds"
+        timely = wait_until(lambda: (page := scrape()).value(took) < 0.6 and page, "a quick pass")
+        return Links(timely.text)
 
     def after_passes(self, count):
         return self.scrape_after_passes(count, "link")
@@ -416,7 +419,7 @@ def test_a_slow_driver_is_backed_off_from_and_starves_no_other_port(lab, make_ni
         nic.set_statistics(SHORT_TABLE)
     slow.delay("statistics", 0.3)
     daemon = Daemon(lab, "--set=link.lock_budget=100ms")
-    wait_until(lambda: healthy.requests()["statistics"] >= 30, "the healthy port's passes", 120)
+    wait_until(lambda: healthy.requests()["statistics"] >= 30, "the healthy port's passes")
     assert slow.requests()["statistics"] < 15
     daemon.scrape_until(lambda page: page.value("fabric_link_budget_exhausted_total"), "the count")
     assert "rail0: statistics: one request took longer" in daemon.log()

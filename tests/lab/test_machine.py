@@ -17,7 +17,7 @@ def test_a_script_gives_its_status_and_both_outputs(lab):
 
 def test_a_script_that_overruns_is_killed_and_the_machine_goes_on(lab):
     with pytest.raises(LabTimeout):
-        lab.run("echo $$ >/run/overrun; sleep 100", timeout=1)
+        lab.run("echo $$ >/run/overrun; sleep 1000", timeout=3)
     pid = int(lab.read("/run/overrun"))
     wait_until(lambda: lab.attempt(f"kill -0 {pid}").status, "the script to go")
 
@@ -31,13 +31,13 @@ def test_a_written_file_arrives_whole_and_stays_in_the_guest(lab, tmp_path):
 
 
 def test_a_background_process_gets_signals_and_gives_its_status(lab):
-    process = lab.start("trap 'echo bye; exit 7' INT; echo hello; sleep 100")
+    process = lab.start("trap 'echo bye; exit 7' INT; echo hello; while :; do sleep 0.1; done")
     process.wait_for_output("hello")
     assert process.poll() is None
     process.send_signal(signal.SIGINT)
     assert process.wait() == 7
     assert process.output() == "hello\nbye\n"
-    assert lab.start("exec sleep 100").stop() == 128 + signal.SIGTERM
+    assert lab.start("exec sleep 1000").stop() == 128 + signal.SIGTERM
 
 
 def test_the_host_reaches_the_daemons_port_and_the_guest_has_no_way_out(lab):
@@ -63,7 +63,7 @@ def test_systemd_is_pid_1_and_runs_a_sandboxed_notify_service(systemd_lab):
     systemd_lab.run(
         """systemd-run --unit=probe -p Type=notify -p NotifyAccess=all -p DynamicUser=yes \
         -p AmbientCapabilities=CAP_NET_ADMIN \
-        bash -c 'rdma link; grep CapEff /proc/self/status; systemd-notify --ready; sleep 100'"""
+        bash -c 'rdma link; grep CapEff /proc/self/status; systemd-notify --ready; sleep 1000'"""
     )
     systemd_lab.run("systemctl stop probe; journalctl --sync")
     journal = systemd_lab.run("journalctl --unit=probe --identifier=bash")

@@ -17,7 +17,7 @@ def start_lldpd(lab, name, socket, prefix=""):
     # Before it reads its settings, lldpd would ask the DNS for any other host name.
     script = f"hostname localhost; exec lldpd -d -k -u {socket} -O /run/{name}.conf"
     lab.start(f"exec {prefix} unshare --uts sh -c '{script}'")
-    wait_until(lambda: lab.attempt(f"test -S {socket}").status == 0, "lldpd's socket", 120)
+    wait_until(lambda: lab.attempt(f"test -S {socket}").status == 0, "lldpd's socket")
 
 
 @pytest.fixture
@@ -61,13 +61,13 @@ def test_each_member_of_a_bond_hears_its_own_switch_port_from_either_source(
     start_lldpd(systemd_lab, "leaf1", "/run/leaf.socket", "ip netns exec leaf")
     start_lldpd(systemd_lab, "node1", "/run/lldpd.socket")
     service.start(config)
-    assert ends(service.scrape_until(lambda page: len(ends(page)) == 4, "four ends")) == expected
+    service.scrape_until(lambda page: ends(page) == expected, str(expected))
     assert source() == {"listener"}
     assert "stands in: /usr/sbin/lldpcli: permission denied" in service.log()
 
     service.remove()
     service.start(config + "\nneighbors: {source: lldpd}", drop_ins=["lldpd.conf"])
-    assert ends(service.scrape_until(lambda page: len(ends(page)) == 4, "four ends")) == expected
+    service.scrape_until(lambda page: ends(page) == expected, str(expected))
     assert source() == {"lldpd"}
 
 

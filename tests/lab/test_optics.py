@@ -13,8 +13,9 @@ from lab_daemon import LabDaemon, command, one_pass, status
 from page import Page
 
 ONLY_RAILS = ("--collectors=optics", "--set=netdevs.include=rail?", "--set=netdevs.exclude=e?")
-OFTEN = (*ONLY_RAILS, "--interval=500ms", "--set=optics.interval=100ms")
-SELDOM = (*ONLY_RAILS, "--interval=500ms", "--set=optics.interval=1h")
+DAEMON = (*ONLY_RAILS, "--interval=300ms", "--set=optics.lock_budget=1m")  # emulation is slow
+OFTEN = (*DAEMON, "--set=optics.interval=100ms")
+SELDOM = (*DAEMON, "--set=optics.interval=1h")
 WITHOUT_NET_ADMIN = "setpriv --bounding-set -net_admin --inh-caps -net_admin"
 
 RX_POWER = "fabric_optics_receive_power_watts"
@@ -229,7 +230,7 @@ def test_a_module_pulled_in_the_middle_of_a_reading_takes_its_series_along(lab, 
     nic.set_carrier(False)
     daemon.process.wait_for_output("rail0: no module answers")
     assert daemon.log().count("rail0: the module stopped answering while it was being read") == 1
-    assert module_series(daemon.scrape()) == []
+    assert module_series(daemon.scrape_fresh("optics")) == []
 
     nic.cage.insert(images.qsfp_dd("C0002"))
     nic.set_carrier(True)
@@ -270,7 +271,8 @@ def test_the_module_that_has_waited_longest_is_read_first(lab, make_nic):
         nic.cage.insert(images.qsfp28())
         nic.delay("module_page", 0.035)
     # A pass affords one module, which is not due on the next pass, but on the one after.
-    LabDaemon(lab, *OFTEN, "--set=optics.interval=700ms", "--set=optics.lock_budget=100ms")
+    pace = "--interval=500ms", "--set=optics.interval=700ms", "--set=optics.lock_budget=100ms"
+    LabDaemon(lab, *ONLY_RAILS, *pace)
 
     def readings():
         return [(nic.requests()["module_page"] - 12) // 3 for nic in nics]

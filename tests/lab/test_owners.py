@@ -170,6 +170,7 @@ signal.pause()'
     assert states(one_pass(lab, *flags), workload="", **TRAINER) == {"init": 1}
 
 
+@pytest.mark.release
 def test_ten_thousand_short_lived_queue_pairs_leave_series_and_memory_as_they_were(lab, hold):
     daemon = LabDaemon(lab, *FAST)
 

@@ -67,7 +67,7 @@ def test_errors_are_counted_at_the_end_that_saw_them(pcie_lab, make_rdma_device)
     inject(pcie_lab, function, uncorrectable=COMPLETION_TIMEOUT)
     inject(pcie_lab, slot, correctable=RECEIVER_ERROR)
 
-    page = daemon.scrape_after_passes(2, "pci")
+    page = daemon.scrape_fresh("pci")
     own = page.by("severity", "fabric_pci_aer_errors_total")
     assert own == {"correctable": 2, "nonfatal": 1, "fatal": 0}
     causes = page.by("cause", "fabric_pci_aer_causes_total")

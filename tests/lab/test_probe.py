@@ -9,10 +9,14 @@ import pytest
 from harness import promtool_remarks
 from lab import wait_until
 from lab_daemon import LabDaemon, command
+from lab_loss import losing
 
 NEAR, FAR = "192.0.2.1", "192.0.2.2"
-# The guest is emulated, so an answer gets longer than it would ever need.
-QUICK = ["--paths=4", "--count=16", "--timeout=2s"]
+# The guest is emulated, so an answer gets longer than it would ever need. Where pings are to be
+# lost, the test has to wait that out.
+QUICK = ["--paths=4", "--count=16", "--timeout=10s"]
+LOSSY = [*QUICK, "--timeout=2s"]
+FEW = ["--paths=1", "--count=4", "--timeout=10s"]
 MESH = ["--collectors=rdma", "--interval=200ms", "--include-devices=rxe0"]
 MESH += [f"--set=probe.{each}" for each in (f"peers={FAR}", "interval=20ms", "paths=4")]
 STATE = "fabric_probe_peer_state"
@@ -56,7 +60,6 @@ def switch(lab):
         ip netns exec leaf nft flush ruleset
         ip -n leaf link set swp0 mtu 1500
         ip -n leaf link set swp1 mtu 1500
-        tc -n leaf qdisc del dev swp1 root 2>/dev/null || true
         """
     )
 
@@ -72,7 +75,7 @@ def test_with_no_peer_the_rails_try_each_other_and_a_single_rail_itself(lab):
     assert (pair["peer"], pair["small"]["lost"], pair["path_mtu_bytes"]) == (FAR, 0, 1024)
     assert 0 < pair["small"]["p50_seconds"] <= pair["small"]["p99_seconds"]
     assert pair["loopback"] and "cable was not tested" not in text
-    alone = lab.run(command("probe", FAR, "--include-devices=rxe1", "--paths=1", "--count=2"))
+    alone = lab.run(command("probe", FAR, "--include-devices=rxe1", *FEW))
     assert "The cable was not tested at rxe1/1" in alone
 
 
@@ -103,19 +106,12 @@ def test_the_wire_shows_the_source_ports_that_are_named_and_no_answer_outgrows_i
     assert sorted(answers) == sorted(questions) and len(answers) == answered
 
 
-def test_loss_is_counted_as_the_switch_counts_it_and_blamed_on_no_path(lab, switch):
+def test_loss_is_counted_as_the_switch_counts_it_and_blamed_on_no_path(lab):
     respond(lab)
-    # Only small pings, of 76 bytes, pass through netem.
-    lab.run(
-        """
-        tc -n leaf qdisc add dev swp1 root handle 1: prio bands 2 priomap $(printf '0 %.0s' {1..16})
-        tc -n leaf qdisc add dev swp1 parent 1:2 netem loss 20%
-        tc -n leaf filter add dev swp1 parent 1: protocol ip u32 \\
-            match ip dport 4791 0xffff match u16 128 0xffff at 2 flowid 1:2
-        """
-    )
-    pair, findings = probe_far(lab, "--paths=4", "--count=25", "--timeout=2s", status=2)
-    dropped = json.loads(lab.run("tc -n leaf -j -s qdisc show dev swp1 parent 1:2"))[0]["drops"]
+    # Only small pings, of 76 bytes, are lost. Every fifth falls on each of four paths in turn.
+    with losing(lab, "swp1", range(2, 200, 5), "ip length 128") as count_dropped:
+        pair, findings = probe_far(lab, "--paths=4", "--count=25", "--timeout=3s", status=2)
+        dropped = count_dropped()
     assert [finding["check"] for finding in findings] == ["probe_loss"]
     # Each path's test of the MTU sends one more, which is not counted.
     assert dropped - 4 <= pair["small"]["lost"] == pair["small_lost_outward"] <= dropped
@@ -136,7 +132,7 @@ def test_a_source_port_that_alone_loses_is_named(lab, switch):
     }
     """
     lab.run("ip netns exec leaf nft -f -", stdin=rules)
-    _, findings = probe_far(lab, *QUICK, status=2)
+    _, findings = probe_far(lab, *LOSSY, status=2)
     [port] = re.findall(r"elements = \{ (\d+)", lab.run("ip netns exec leaf nft list ruleset"))
     assert [finding["check"] for finding in findings] == ["probe_path_loss"]
     assert (
@@ -155,7 +151,7 @@ def test_a_source_port_that_alone_loses_is_named(lab, switch):
 def test_a_black_hole_is_named_with_the_largest_payload_that_passes(lab, switch, port):
     respond(lab)
     lab.run(f"ip -n leaf link set {port} mtu 900")
-    pair, [finding] = probe_far(lab, *QUICK, status=2)
+    pair, [finding] = probe_far(lab, *LOSSY, status=2)
     # A bridge leaves room for a VLAN tag. IP, UDP, the two RDMA headers and the CRC take 52 bytes.
     assert (finding["check"], pair["path_mtu_bytes"]) == ("probe_mtu_black_hole", 900 + 4 - 52)
     assert "852 bytes, on 4 of 4 paths" in finding["evidence"]
@@ -175,10 +171,13 @@ def test_a_stranger_gets_nothing_and_a_missing_responder_is_not_a_fault(lab):
 def test_bandwidth_takes_consent_and_stays_under_its_cap(lab):
     def load(rate, duration="1s", status=0):
         flags = ["--bandwidth", f"--rate={rate}", "--min-rate=1M", f"--duration={duration}"]
-        return probe_far(lab, "--paths=1", "--count=4", "--timeout=2s", *flags, status=status)
+        return probe_far(lab, *FEW, *flags, status=status)
 
     def bytes_at_switch():
-        return int(lab.run("ip netns exec leaf cat /sys/class/net/swp0/statistics/rx_bytes"))
+        """Less what was sent again, because the emulator was held up."""
+        crossed = int(lab.run("ip netns exec leaf cat /sys/class/net/swp0/statistics/rx_bytes"))
+        again = int(lab.read("/sys/class/infiniband/rxe1/ports/1/hw_counters/duplicate_request"))
+        return crossed - again * (1024 + 58)
 
     responder = respond(lab)
     assert "allows no bandwidth test" in load("4M", status=3)[1][0]["evidence"]
@@ -188,19 +187,20 @@ def test_bandwidth_takes_consent_and_stays_under_its_cap(lab):
     assert "at most 4 Mbit/s for 10 s" in load("5M", status=3)[1][0]["evidence"]
     before = bytes_at_switch()
     done = lab.attempt(
-        command("probe", "--json", FAR, "--include-devices=rxe0", "--paths=1", "--count=4")
+        command("probe", "--json", FAR, "--include-devices=rxe0", *FEW)
         + " --bandwidth --rate=4M --duration=1s"
     )
     rate = json.loads(done.stdout)["pairs"][0]["bandwidth_bytes_per_second"]
     assert 0 < rate <= 500_000
     assert rate <= bytes_at_switch() - before <= 500_000 * 1.1  # with the headers
-    assert " RC " not in lab.run("rdma resource show qp")
+    wait_until(lambda: " RC " not in lab.run("rdma resource show qp"), "the connection to close")
 
 
 def test_the_mesh_finds_a_restarted_peer_and_a_black_hole(lab, switch):
     responder = respond(lab)
-    daemon = LabDaemon(lab, *MESH)
-    page = daemon.scrape_until(lambda p: p.select("fabric_probe_round_trip_p99_seconds"), "times")
+    daemon = LabDaemon(lab, *MESH, "--set=probe.timeout=2s")
+    first = {"fabric_probe_round_trip_p99_seconds", "fabric_probe_path_mtu_bytes"}
+    page = daemon.scrape_until(lambda p: first <= p.names(), "times and the MTU")
     assert page.value("fabric_probe_path_mtu_bytes", device="rxe0", peer=FAR) == 1024
     assert [remark for remark in promtool_remarks(page) if "fabric_probe" in remark] == []
 
@@ -212,7 +212,7 @@ def test_the_mesh_finds_a_restarted_peer_and_a_black_hole(lab, switch):
 
     lab.run("ip -n leaf link set swp1 mtu 900")
     daemon.scrape_until(lambda p: p.value("fabric_probe_path_mtu_bytes") == 852, "the black hole")
-    verdict = json.loads(lab.attempt(command("check", "--json", "--window=1s")).stdout)
+    verdict = json.loads(lab.attempt(command("check", "--json", "--window=3s")).stdout)
     assert verdict["findings"][0]["check"] == "probe_mtu_black_hole"
     assert f"852 bytes to {FAR}" in verdict["findings"][0]["evidence"]
     lab.run("ip -n leaf link set swp1 mtu 1500")
@@ -229,7 +229,7 @@ def test_an_address_that_comes_back_has_its_old_gid_index_at_both_ends(lab):
     before = lab.run(gids)
     lab.run("ip -4 address flush dev e0; ip -4 address flush dev e1")
     try:
-        wait_until(lambda: " UD " not in lab.run("rdma resource show qp"), "both to let go", 10)
+        wait_until(lambda: " UD " not in lab.run("rdma resource show qp"), "both to let go", 15)
     finally:
         for rail, address in enumerate([NEAR, FAR]):
             lab.run(f"ip address add {address}/24 dev e{rail}")

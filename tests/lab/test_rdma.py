@@ -3,10 +3,9 @@
 import json
 import signal
 
-import pytest
-
 from lab import PCI_FUNCTIONS, wait_until
 from lab_daemon import LabDaemon, one_pass
+from lab_loss import write_with_losses
 from prometheus import Prometheus
 
 FAST = "--interval", "500ms", "--collectors", "rdma"
@@ -16,26 +15,11 @@ def statistics(lab):
     return {port["ifname"]: port for port in json.loads(lab.run("rdma -j statistic show"))}
 
 
-def write_bw(lab, messages, size):
-    command = f"ib_write_bw --gid-index 1 --CPU-freq --iters {messages} --size {size} --tx-depth 8"
-    server = lab.start(f"exec {command} --ib-dev rxe1")
-    wait_until(lambda: lab.run("ss -Hltn sport = :18515"), "ib_write_bw's server")
-    lab.run(f"{command} --ib-dev rxe0 127.0.0.1", timeout=180)
-    assert server.wait() == 0
-
-
-@pytest.fixture
-def lossy_path(lab):
-    lab.run("tc -n leaf qdisc add dev swp1 root netem loss 3%")
-    yield
-    lab.run("tc -n leaf qdisc del dev swp1 root")
-
-
 def test_traffic_moves_the_packet_counters_as_rdma_statistic_shows(lab):
     daemon = LabDaemon(lab, *FAST)
-    before, kernel_before = daemon.scrape_after_passes(2), statistics(lab)
-    write_bw(lab, messages=100, size=16384)
-    after, kernel_after = daemon.scrape_after_passes(2), statistics(lab)
+    before, kernel_before = daemon.scrape(), statistics(lab)
+    lab.write_messages("rxe0", "rxe1", messages=10)
+    after, kernel_after = daemon.scrape_fresh(), statistics(lab)
 
     for device in "rxe0", "rxe1":
         for direction, theirs in ("transmit", "sent_pkts"), ("receive", "rcvd_pkts"):
@@ -43,16 +27,16 @@ def test_traffic_moves_the_packet_counters_as_rdma_statistic_shows(lab):
             moved = after.value(name, device=device) - before.value(name, device=device)
             assert moved == kernel_after[device][theirs] - kernel_before[device][theirs] > 0
     name = "fabric_rdma_receive_packets_total"
-    assert after.value(name, device="rxe1") - before.value(name, device="rxe1") >= 100 * 16
+    assert after.value(name, device="rxe1") - before.value(name, device="rxe1") == 10 * 16
     assert "fabric_rdma_transmit_bytes_total" not in after.names()  # Soft-RoCE counts none
     assert after.value("fabric_rdma_port_info", device="rxe0", netdev="e0") == 1
 
 
-def test_loss_moves_the_error_counters_and_prometheus_sees_it(lab, lossy_path, tmp_path):
+def test_loss_moves_the_error_counters_and_prometheus_sees_it(lab, tmp_path):
     daemon = LabDaemon(lab, *FAST)
     with Prometheus(tmp_path, [lab.port]) as prometheus:
         prometheus.wait_for("fabric_rdma_sequence_naks_received_total")
-        write_bw(lab, messages=50, size=16384)
+        write_with_losses(lab, "rxe0", "rxe1", "swp1", losses=5)
         for name, device in ("sequence_naks_received", "rxe0"), ("out_of_sequence", "rxe1"):
             rise = f'increase(fabric_rdma_{name}_total{{device="{device}"}}[5m]) > 0'
             join = "on (node, device, port) group_left (netdev) fabric_rdma_port_info"
@@ -60,7 +44,7 @@ def test_loss_moves_the_error_counters_and_prometheus_sees_it(lab, lossy_path, t
             assert found.labels["netdev"] == device.replace("rxe", "e")
         assert prometheus.query("scrape_samples_scraped > 50")
 
-    page, kernel = daemon.scrape_after_passes(2), statistics(lab)
+    page, kernel = daemon.scrape_fresh(), statistics(lab)
     for name, device, theirs in [
         ("sequence_naks_received", "rxe0", "rcvd_seq_err"),
         ("retransmits", "rxe0", "completer_retry_err"),
@@ -127,8 +111,13 @@ def test_firmware_that_refuses_is_asked_less_and_less(lab, make_rdma_device):
 def test_a_read_stuck_in_the_kernel_costs_one_adapter_and_never_the_port(lab, make_rdma_device):
     sick, well = make_rdma_device("lab0"), make_rdma_device("lab1")
     daemon = LabDaemon(lab, *FAST)
+    daemon.hung = ["lab0"]
     sick.hang_reads()
-    daemon.process.wait_for_output("lab0: a read has not returned")
+    wait_until(sick.blocked_readers, "a read to block")
+    daemon.scrape_until(
+        lambda page: page.select("fabric_collector_state", source="lab0", state="stuck"), "lab0"
+    )
+    assert "lab0: a read has not returned" in daemon.log()
     well.set_counters({"port_rcv_packets": 77})
     page = daemon.scrape_until(
         lambda page: page.value("fabric_rdma_receive_packets_total", device="lab1") == 77,
@@ -139,7 +128,7 @@ def test_a_read_stuck_in_the_kernel_costs_one_adapter_and_never_the_port(lab, ma
 
     daemon.process.send_signal(signal.SIGTERM)
     wait_until(lambda: not lab.run("ss -Hltn sport = :19400"), "the port to be free")
-    successor = LabDaemon(lab, *FAST)
+    successor = LabDaemon(lab, *FAST, hung=["lab0"])
     assert successor.scrape().value("fabric_rdma_receive_packets_total", device="lab1") == 77
     assert daemon.process.poll() is None  # the kernel still holds its thread
     sick.recover()

@@ -10,7 +10,7 @@ from lab_daemon import command, one_pass
 
 ADDRESS, GATEWAY = "fabric_link_address_info", "fabric_link_gateway_info"
 GID = "fabric_rdma_port_gid_info"
-ONLY = ["--collectors", "rdma,link"]
+ONLY = ["--collectors", "rdma,link", "--set=link.lock_budget=1m"]  # emulation is slow
 
 
 def findings(lab, *flags):

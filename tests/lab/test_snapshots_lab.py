@@ -1,6 +1,7 @@
 """Snapshots under the shipped unit, of a port whose module is swapped and whose link then fails."""
 
 import eeprom_images
+from lab import wait_until
 from lab_daemon import command
 from snapshots import await_saves, diff, loaded
 
@@ -9,6 +10,8 @@ CONFIG = """
 interval: 1s
 devices: {include: [mlx5_0]}
 collectors: [default, -neighbors]
+link: {lock_budget: 1m}
+optics: {lock_budget: 1m}
 """
 
 
@@ -24,9 +27,11 @@ def test_the_unit_keeps_the_evidence_and_diff_names_the_new_module(
 
     nic.set_carrier(False)
     adapter.set_state("DOWN", "Polling")
+    evidence = f"{SHELF}/auto-*-link_down-*.json"
+    wait_until(lambda: systemd_lab.run(f"ls {evidence}", check=False), "the snapshot")
     await_saves(service, "saved")
     systemd_lab.run("systemctl stop fabricscope")
-    (tmp_path / "auto").write_text(systemd_lab.run(f"cat {SHELF}/auto-*-link_down-*.json"))
+    (tmp_path / "auto").write_text(systemd_lab.run(f"cat {evidence}"))
     finding = loaded(tmp_path / "auto")["verdict"]["findings"][0]
     assert (finding["check"], finding["module_serial"]) == ("link_down", "OLD1")
 

@@ -25,6 +25,7 @@ def rail(make_nic, make_rdma_device):
 
 def test_status_shows_fec_the_error_rate_and_the_worst_lanes_margin(lab, rail):
     flags = "--include-devices=mlx5_0", "--interval=2s"
+    flags += "--set=link.lock_budget=1m", "--set=optics.lock_budget=1m"  # emulation is slow
     watcher = lab.start(f"exec {command('status', '--watch', '--json', *flags)}")
     watcher.wait_for_output("\n")
     rail.set_fec_statistics(corrected_bits=10**9)

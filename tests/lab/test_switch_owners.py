@@ -13,6 +13,7 @@ from prometheus import Prometheus
 
 OWNERS = ["--collectors=owners", "--interval=500ms"]
 SAMPLING = 4
+FLOW_BYTES = "fabric_switch_flow_bytes_total"
 
 
 def uses(page, device):
@@ -98,7 +99,7 @@ def open_vswitch(lab):
         """
     )
     switch = lab.start("exec ovs-vswitchd")
-    switch.wait_for_output("ovs-vswitchd (Open vSwitch)", timeout=120)
+    switch.wait_for_output("ovs-vswitchd (Open vSwitch)")
     yield
     lab.stop_processes()
     lab.run(
@@ -128,7 +129,7 @@ print(api.url)
 signal.pause()'
         """
     )
-    server.wait_for_output("https://", timeout=120)
+    server.wait_for_output("https://")
     return [f"--set={one}" for one in watch_settings(server.output().strip(), "/run/account")]
 
 
@@ -147,7 +148,7 @@ def test_a_switch_ports_traffic_is_the_senders_workloads_within_sampling_error(
         )
         packets, carried = -received("packets"), -received("bytes")
         sender, _ = start_writes(lab, "llama-worker-7", "store-0")
-        wait_until(lambda: packets + received("packets") > 4000, "traffic", 240)
+        wait_until(lambda: packets + received("packets") > 4000, "traffic", 280)
         (rate,) = prometheus.wait_for(
             'owner:fabric_switch_bytes:rate1m{switch_port="swp0",source_workload!="",'
             'destination_pod!=""} > 0'
@@ -162,15 +163,19 @@ def test_a_switch_ports_traffic_is_the_senders_workloads_within_sampling_error(
         assert wanted.items() <= rate.labels.items()
 
         # The agent holds its last samples back for up to a second.
-        page = daemon.scrape_after_passes(6, "sflow")
+        daemon.scrape_after_passes(4, "sflow")
         packets, carried = packets + received("packets"), carried + received("bytes")
-        total = page.value("fabric_switch_flow_bytes_total", switch_port="swp0")
+        # Chance alone is further off once in 150,000 runs.
+        tolerance = 4.5 * math.sqrt((SAMPLING - 1) / packets)
+        sampled = {"switch_port": "swp0"}
+        total = daemon.scrape_until(
+            lambda page: page.value(FLOW_BYTES, **sampled) >= (1 - tolerance) * carried, "samples"
+        ).value(FLOW_BYTES, **sampled)
         (attributed,) = prometheus.wait_for(
             f"""sum(
-                fabric_switch_flow_bytes_total{{switch_port="swp0"}} * on (source_address)
+                {FLOW_BYTES}{{switch_port="swp0"}} * on (source_address)
                 group_left address:fabric_source:info{{source_workload="PyTorchJob/llama"}}
             ) >= {total}"""
         )
-    deviation = math.sqrt((SAMPLING - 1) / packets)
-    print(f"{attributed.value / carried:.4f} of {carried} bytes; deviation {deviation:.4f}")
-    assert attributed.value == pytest.approx(carried, rel=4.5 * deviation)
+    print(f"{attributed.value / carried:.4f} of {carried} bytes; tolerance {tolerance:.4f}")
+    assert attributed.value == pytest.approx(carried, rel=tolerance)

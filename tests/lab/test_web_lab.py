@@ -12,7 +12,7 @@ def test_a_dim_lane_is_shown_with_both_ends_its_module_and_whose_traffic_is_on_i
     with scene(lab, ["llama"], SWITCH, VENDOR), Browser() as browser:
         lab.run(f"cp $(command -v ibv_rc_pingpong) '/run/{COMMAND}'")
         lab.start(f"exec '/run/{COMMAND}' -g 1 -d rxe2 -p 18610")
-        wait_until(lambda: get(f"{lab.url}/api/v1/checks").status == 200, "a verdict", 60)
+        wait_until(lambda: get(f"{lab.url}/api/v1/checks").status == 200, "a verdict")
         tab = Tab(browser, f"{lab.url}/?refresh=2")
 
         dim = '#cables [data-key="rxe3/1 rail1"]'
@@ -34,7 +34,7 @@ def test_a_dim_lane_is_shown_with_both_ends_its_module_and_whose_traffic_is_on_i
         tab.wait_for("team-a/llama-1 rxe3 → 192.0.2.3 send", "#flows")
         tab.wait_for("b/s", "#flows")
         drawn = "e.getBBox().height > 2"
-        wait_until(lambda: tab.each("#ports path", drawn).count(True) == 4, "two sparklines", 60)
+        wait_until(lambda: tab.each("#ports path", drawn).count(True) == 4, "two sparklines")
 
         assert not tab.texts("img, u, s")
         assert (tab.strays(), tab.complaints()) == ([], [])

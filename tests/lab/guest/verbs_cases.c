@@ -90,13 +90,11 @@ static void bring_up(struct ibv_qp *qp, const struct end *peer, uint32_t peer_nu
 	}
 }
 
-// It pauses for the probes, since the stock tools already show how soon those are there.
 static struct ibv_qp *connect_to_far(enum ibv_qp_type type, uint64_t builders)
 {
 	struct ibv_qp *ours = create(&near, type, builders), *theirs = create(&far, type, 0);
 	bring_up(ours, &far, theirs->qp_num);
 	bring_up(theirs, &near, ours->qp_num);
-	sleep(1);
 	return ours;
 }
 
@@ -272,7 +270,7 @@ static void hoard(void)
 	request.wr.rdma.remote_addr = (uintptr_t)far.memory;
 	request.wr.rdma.rkey = far.region->rkey;
 	MUST(puts("connected") >= 0 && fflush(stdout) == 0);
-	for (int i = 0; i < 600; ++i, usleep(200000)) {
+	for (int i = 0; i < 3000; ++i, usleep(200000)) {
 		MUST(ibv_post_send(qp, &request, &refused) == 0);
 		complete(1);
 	}
