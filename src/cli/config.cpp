@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include "collectors/catalog.hpp"
 #include "core/history.hpp"
@@ -37,6 +39,38 @@ std::string_view section_of_option(const Option* option) {
 std::string_view leaf_of(std::string_view key) {
   return key.substr(key.rfind('.') + 1);
 }
+
+// At a comma outside all brackets, yaml-cpp makes one empty document after another until memory
+// runs out. This throws where a document starts in the same place as the one before.
+class Progress final : public YAML::EventHandler {
+ public:
+  static void check(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    Progress progress;
+    while (parser.HandleNextDocument(progress)) {
+    }
+  }
+
+ private:
+  using Mark = YAML::Mark;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const Mark& mark) override {
+    if (std::exchange(last_, mark.pos) != mark.pos) return;
+    throw YAML::ParserException(mark, "a comma or other sign is out of place");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const Mark&, YAML::anchor_t) override {}
+  void OnAlias(const Mark&, YAML::anchor_t) override {}
+  void OnScalar(const Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const Mark&, const std::string&, YAML::anchor_t, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const Mark&, const std::string&, YAML::anchor_t, Style) override {}
+  void OnMapEnd() override {}
+
+  std::optional<int> last_;
+};
 
 class Keys {
  public:
@@ -86,6 +120,7 @@ class Loader {
     // yaml-cpp would take a non-breaking space for a letter, and a bare CR for no line's end.
     const std::string text = cabling::plain_text(*content);
     try {
+      Progress::check(text);
       for (const YAML::Node& document : YAML::LoadAll(text)) read_section(document, "");
     } catch (const YAML::Exception& error) {
       complain(error.mark, fmt::format("not YAML: {}{}", error.msg, hint_for(text, error.mark)));

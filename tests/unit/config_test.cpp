@@ -83,6 +83,13 @@ TEST_CASE("what people type and YAML forbids is explained") {
   CHECK_THAT(load("listen: [::1]:19400").error().message, EndsWith("starts with * or ["));
 }
 
+TEST_CASE("a comma outside all brackets is a mistake, and does not take all memory") {
+  for (const char* text : {"\n,", "\n{interval: 5s},"}) {
+    CHECK(load(text).error().message ==
+          "f.yaml:2: not YAML: a comma or other sign is out of place");
+  }
+}
+
 TEST_CASE("a flag overrides the file") {
   CHECK(load("interval: 2s", {{"--interval", "interval", "3s"}})->get(kInterval) == 3s);
   CHECK(load("", {{"--listen", "listen", "::1"}})
