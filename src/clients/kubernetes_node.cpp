@@ -6,6 +6,8 @@
 #include <cmath>
 #include <ctime>
 
+#include "core/json_depth.hpp"
+
 namespace fabricscope::kubernetes {
 namespace {
 
@@ -44,7 +46,7 @@ const Remedy& remedy_for(const Refusal& refusal) {
 
 Result<Node> parse_node(const std::string& reply) {
   try {
-    const Json node = Json::parse(reply);
+    const Json node = Json::parse(unless_too_deep(reply));
     const Json& metadata = node.at("metadata");
     return Node{metadata.at("resourceVersion"), metadata.value("labels", Entries()),
                 metadata.value("annotations", Entries())};
@@ -59,7 +61,7 @@ Result<std::optional<Condition>> parse_condition(const std::string& reply, std::
     return event != Json::parse_event_t::key || depth > 2 || key == "status" || key == "conditions";
   };
   try {
-    const Json node = Json::parse(reply, is_needed);
+    const Json node = Json::parse(unless_too_deep(reply), is_needed);
     for (const Json& entry : node.at("status").value("conditions", Json::array())) {
       if (entry.at("type") != std::string(type)) continue;
       return std::optional(

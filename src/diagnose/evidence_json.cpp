@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "core/json_depth.hpp"
 #include "diagnose/by_name.hpp"
 #include "diagnose/recording.hpp"
 #include "fabricscope/text.hpp"
@@ -179,25 +180,10 @@ Recording recording_from(const Json& json) {
   return recording;
 }
 
-// The library copies nested values by recursion, which deep input would overflow.
-void check_depth(std::string_view text) {
-  int depth = 0;
-  bool quoted = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '\\') ++at;
-    if (letter == '"') quoted = !quoted;
-    if (!quoted && (letter == ']' || letter == '}')) --depth;
-    if (!quoted && (letter == '[' || letter == '{') && ++depth > kDeepest) {
-      throw std::invalid_argument("it is nested too deeply");
-    }
-  }
-}
-
 template <class T>
 Result<T> parse(std::string_view text, std::string_view what, T (*read)(const Json&)) {
   try {
-    check_depth(text);
+    if (is_nested_beyond(kDeepest, text)) throw std::invalid_argument("it is nested too deeply");
     return read(Json::parse(text));
   } catch (const std::exception& error) {
     std::string_view cause = error.what();

@@ -225,3 +225,11 @@ def test_a_map_too_large_for_a_config_map_goes_without_its_links(api, store, tmp
     (tmp_path / "map").write_bytes(written(api))
     found = topology("import", tmp_path / "map")
     assert (len(found["hosts"]), found["links"]) == (750, [])
+
+
+def test_a_config_map_that_would_overflow_the_stack_is_refused(api):
+    deep = b"[" * 200_000 + b"]" * 200_000
+    api.answer = lambda call: (200, b'{"metadata":{"resourceVersion":"1"},"data":{"a":%s}}' % deep)
+    flags = ["--kubernetes-server", api.url, "--kubernetes-credentials", api.credentials]
+    done = fabricscope("topology", "export", "--config-map=gpu/map", *flags, status=1)
+    assert "the reply is not a ConfigMap" in done.stderr

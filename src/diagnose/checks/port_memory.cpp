@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include "core/json_depth.hpp"
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/checks/known_ports.hpp"
 #include "fabricscope/text.hpp"
@@ -73,7 +74,7 @@ std::string encode_known_ports(std::span<const KnownPort> ports) {
 
 Result<std::vector<KnownPort>> decode_known_ports(std::string_view text) {
   try {
-    const Json document = Json::parse(text);
+    const Json document = Json::parse(unless_too_deep(text));
     if (document.at("format") != kFormat)
       return failure(Cause::malformed, "is not a list of ports");
     if (const int version = document.at("version"); version != kVersion) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/json_depth.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::diagnose {
@@ -117,7 +118,7 @@ std::string verdict_to_json(const Verdict& verdict, bool indented) {
 
 Result<Verdict> verdict_from_json(std::string_view text) {
   try {
-    return verdict_in(Json::parse(text)).within("not a verdict");
+    return verdict_in(Json::parse(unless_too_deep(text))).within("not a verdict");
   } catch (const Json::exception& error) {
     return failure(Cause::malformed, "not a verdict: {:.200}", printable(error.what()));
   }
