@@ -89,10 +89,13 @@ class Field {
   const Json* json_;
 };
 
+// Nothing for a value that no module could have measured.
+using Conversion = std::optional<double> (*)(double);
+
 // A reading of each lane, or of the module as if of one lane, and its alarm thresholds.
 class Monitor {
  public:
-  Monitor(Field field, double (*to_base_unit)(double))
+  Monitor(Field field, Conversion to_base_unit)
       : texts_(field.lanes()), text_(field.text()), to_base_unit_(to_base_unit) {}
 
   size_t lanes() const { return texts_.size(); }
@@ -111,24 +114,26 @@ class Monitor {
  private:
   std::optional<double> number(std::string_view text) const {
     const auto value = parse_real(text);
-    return value ? std::optional(to_base_unit_(*value)) : std::nullopt;
+    return value ? to_base_unit_(*value) : std::nullopt;
   }
 
   std::vector<std::string_view> texts_;
   std::string_view text_;
-  double (*to_base_unit_)(double);
+  Conversion to_base_unit_;
 };
 
-double as_is(double value) {
+std::optional<double> as_is(double value) {
   return value;
 }
 
-double from_milli(double value) {
+std::optional<double> from_milli(double value) {
+  if (value < 0) return std::nullopt;
   return value / 1000;
 }
 
 // Darkness has no logarithm, and is printed as -40 dBm.
-double from_dbm(double dbm) {
+std::optional<double> from_dbm(double dbm) {
+  if (dbm > 100) return std::nullopt;
   return dbm <= -40 ? 0 : std::pow(10, dbm / 10) / 1000;
 }
 
@@ -144,6 +149,7 @@ void decode_monitors(Field info, eeprom::Module& module) {
                        tx_power.thresholds(), rx_power.thresholds()};
 
   const size_t lanes = std::max({bias.lanes(), tx_power.lanes(), rx_power.lanes()});
+  module.media_lanes = static_cast<int>(lanes);
   auto states = info["DataPath state [per lane]"].lanes();
   states.resize(lanes);
   for (size_t lane = 0; lane < lanes; ++lane) {
@@ -155,16 +161,16 @@ void decode_monitors(Field info, eeprom::Module& module) {
 
 std::optional<eeprom::Module> decode_module(Field info) {
   eeprom::Module module;
-  module.form_factor = info["Identifier"].text();
+  module.form_factor = printable(info["Identifier"].text());
   if (module.form_factor.empty()) return std::nullopt;
   std::ranges::replace(module.form_factor, '_', '-');  // QSFP_CMIS
   module.media = meaning_of(info["Cable Type"].text(), kMedia).value_or(Media::unknown);
-  module.interface = info["Active Set Media Compliance Code"].text();
-  module.vendor = info["Vendor Name"].text();
-  module.part_number = info["Vendor Part Number"].text();
-  module.revision = info["Rev"].text();
-  module.serial = info["Vendor Serial Number"].text();
-  module.firmware = info["FW Version"].text();
+  module.interface = printable(info["Active Set Media Compliance Code"].text());
+  module.vendor = printable(info["Vendor Name"].text());
+  module.part_number = printable(info["Vendor Part Number"].text());
+  module.revision = printable(info["Rev"].text());
+  module.serial = printable(info["Vendor Serial Number"].text());
+  module.firmware = printable(info["FW Version"].text());
   if (module.media == Media::passive_copper) return module;
 
   if (const auto nanometers = parse_real(info["Wavelength [nm]"].text()); nanometers > 0) {
@@ -184,9 +190,8 @@ std::optional<double> parse_ber(std::string_view text) {
 }
 
 void decode_counters(Field counters, Report& report) {
-  if (const auto minutes = parse_real(counters["Time Since Last Clear [Min]"].text())) {
-    report.counted_seconds = *minutes * 60;
-  }
+  const auto minutes = parse_real(counters["Time Since Last Clear [Min]"].text());
+  if (minutes >= 0 && minutes < 1e12) report.counted_seconds = *minutes * 60;
   report.effective_errors = parse_count(counters["Effective Physical Errors"].text());
   report.raw_ber = parse_ber(counters["Raw Physical BER"].text());
   report.effective_ber = parse_ber(counters["Effective Physical BER"].text());

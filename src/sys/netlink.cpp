@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "fabricscope/text.hpp"
 
@@ -18,6 +19,11 @@ Payload payload_of(const nlmsghdr* message, size_t skipped = 0) {
   const Payload all(static_cast<const uint8_t*>(mnl_nlmsg_get_payload(message)),
                     mnl_nlmsg_get_payload_len(message));
   return all.subspan(std::min(skipped, all.size()));
+}
+
+// libmnl takes a length of 2 GiB or more for a negative one, which always fits.
+bool fits_in_rest(const nlmsghdr* message, int left) {
+  return mnl_nlmsg_ok(message, left) && std::cmp_less_equal(message->nlmsg_len, left);
 }
 
 // Both kinds of last message start with an errno, and may end with an explanation.
@@ -97,7 +103,7 @@ Result<void> Socket::exchange(Request& request, uint16_t flags,
     const Payload datagram = TRY(receive());
     auto left = static_cast<int>(datagram.size());
     for (const auto* message = reinterpret_cast<const nlmsghdr*>(datagram.data());
-         mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left)) {
+         fits_in_rest(message, left); message = mnl_nlmsg_next(message, &left)) {
       if (message->nlmsg_seq != sequence_) continue;  // late, for a request that was given up
       inconsistent |= (message->nlmsg_flags & NLM_F_DUMP_INTR) != 0;
       if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE) {
