@@ -3,6 +3,7 @@ clients_library = static_library(
   'clients',
   'daemon.cpp',
   'http.cpp',
+  'http_text.cpp',
   'kubernetes.cpp',
   'kubernetes_config_map.cpp',
   'kubernetes_node.cpp',

@@ -1,22 +1,19 @@
 // Each text goes to every decoder of NVIDIA's words, and the events in it through a saved ledger.
-#include <cstdlib>
-
 #include "collectors/gpu/ledger.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/nvidia/address.hpp"
 #include "formats/nvidia/nvlink.hpp"
 #include "formats/nvidia/smi.hpp"
+#include "properties.hpp"
 
 namespace {
 
 using namespace fabricscope;
+using fuzz::demand;
 
-void require(bool holds) {
-  if (!holds) std::abort();
-}
-
-void require_address(const std::string& address) {
-  require(!address.empty() && nvidia::pci_address(nvidia::bus_id(address)) == address);
+void check_address(const std::string& address) {
+  demand(!address.empty() && nvidia::pci_address(nvidia::bus_id(address)) == address,
+         "an address survives being written");
 }
 
 }  // namespace
@@ -24,11 +21,12 @@ void require_address(const std::string& address) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   for (const nvidia::Gpu& gpu : nvidia::decode_report(text).value_or({}).gpus) {
-    require_address(gpu.address);
-    require(gpu.nvlink_domain.size() < 64);
+    check_address(gpu.address);
+    demand(gpu.nvlink_domain.size() < 64, "a domain fits in a label");
   }
-  for (const std::string& address : nvidia::lost_gpus(text)) require_address(address);
-  for (const auto& [uuid, links] : nvidia::decode_nvlinks(text)) require(nvidia::is_gpu_uuid(uuid));
+  for (const std::string& address : nvidia::lost_gpus(text)) check_address(address);
+  for (const auto& [uuid, links] : nvidia::decode_nvlinks(text))
+    demand(nvidia::is_gpu_uuid(uuid), "links are a GPU's");
   nvidia::decode_information(text);
   (void)gpu::decode_ledger(text);
 
@@ -40,6 +38,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   const std::string saved = gpu::encode_ledger(ledger);
   const auto read = gpu::decode_ledger(saved);
-  require(read && gpu::encode_ledger(*read) == saved);
+  demand(read && gpu::encode_ledger(*read) == saved, "a ledger survives being saved");
   return 0;
 }

@@ -1,28 +1,28 @@
 // The input is a series of messages, each given to a responder's door and to a mesh's watch.
 #include <algorithm>
-#include <cstdlib>
 
 #include "probe/doorkeeper.hpp"
 #include "probe/watch.hpp"
+#include "properties.hpp"
 
 namespace {
 
 using namespace fabricscope;
+using fuzz::demand;
 using namespace fabricscope::probe;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 void check_door(Doorkeeper& door, packet::Bytes bytes, Instant now) {
   const Address listed = Subnet::parse("192.0.2.1")->base;
-  require(!door.admit_call(Subnet::parse("198.51.100.1")->base, bytes, now));
+  demand(!door.admit_call(Subnet::parse("198.51.100.1")->base, bytes, now),
+         "a stranger is not admitted");
   for (const auto& admitted :
        {door.admit_call(listed, bytes, now), door.admit_ping(bytes, {}, now)}) {
     if (!admitted) continue;
     const Kind kind = admitted->question.kind;
-    require(kind == Kind::hello || kind == Kind::ping || kind == Kind::booking);
-    require(bytes.size() >= Message::kBytes && admitted->session->route.address == listed);
+    demand(kind == Kind::hello || kind == Kind::ping || kind == Kind::booking,
+           "only questions are admitted");
+    demand(bytes.size() >= Message::kBytes && admitted->session->route.address == listed,
+           "answers go to listed addresses");
   }
 }
 
@@ -30,9 +30,11 @@ void check_watch(Watch& watch, const Message& message, Instant now) {
   if (message.kind == Kind::welcome) watch.welcomed(message);
   if (message.kind == Kind::pong) watch.answered(message, now);
   watch.tick(now, 1s, [](const Message& question, size_t size) {
-    require(question.path < 4 && size >= Message::kBytes && size <= 1024);
+    demand(question.path < 4 && size >= Message::kBytes && size <= 1024,
+           "a question keeps to its paths and sizes");
   });
-  require(watch.lost() <= watch.sent() && lossy_paths(watch.recent_losses()).size() < 4);
+  demand(watch.lost() <= watch.sent() && lossy_paths(watch.recent_losses()).size() < 4,
+         "no more is lost than was sent");
 }
 
 }  // namespace
@@ -46,7 +48,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const packet::Bytes bytes(data + at, std::min(size - at, Message::kBytes));
     check_door(door, bytes, now);
     if (const Result<Message> message = decode(bytes)) {
-      require(std::ranges::equal(encode(*message), bytes));
+      demand(std::ranges::equal(encode(*message), bytes), "a message survives being written");
       check_watch(watch, *message, now);
     }
   }

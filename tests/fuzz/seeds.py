@@ -1,11 +1,40 @@
-"""Writes the inputs that a fuzz target starts from: seeds.py TARGET FOLDER."""
+"""Writes the inputs that each fuzz target starts from: seeds.py FOLDER."""
 
+import base64
+import gzip
+import json
 import struct
 import sys
 from pathlib import Path
 
+import eeprom_images
+import fabric
+import lldp_frames
+import netlink_replies
+from api_server import pod_list
 from gpus import RACK, gpu_element, link_lines, log_record, report, xid
+from harness import REPOSITORY
 from sflow_datagrams import carried, ethernet, own_datagrams, own_frames, pcap
+from sidecar import page_of
+
+# For each letter of a target's run_one_of(), or for "" if it has one check.
+Seeds = dict[str, list[bytes]]
+
+SNAPSHOT = "tests/system/snapshot-version-1.json"
+
+
+def files(*patterns: str) -> list[bytes]:
+    found = [sorted(REPOSITORY.glob(pattern)) for pattern in patterns]
+    assert all(found), f"one of {patterns} is missing"
+    return [path.read_bytes() for paths in found for path in paths]
+
+
+def samples(pattern: str) -> list[bytes]:
+    return files(f"tests/fuzz/samples/{pattern}")
+
+
+def words(text: str) -> list[bytes]:
+    return text.encode().split()
 
 
 def pcapng(frame: bytes) -> bytes:
@@ -41,17 +70,153 @@ def nvidia_texts() -> list[str]:
     ]
 
 
-def main(target: str, folder: str) -> None:
-    packet = carried(own_datagrams()[3])
-    seeds = {
-        "capture": [pcap([ethernet(packet)]), pcap([packet], 101, ">"), pcapng(ethernet(packet))],
-        "nvidia": [text.encode() for text in nvidia_texts()],
-        "packet": own_frames(),
-        "probe": [b"".join(probe_message(kind) for kind in (1, 2, 3, 4, 5, 6))],
-        "sflow": own_datagrams(),
+def library() -> bytes:
+    """ELF with one function, which is in its dynamic symbols and in its unwinder's index."""
+    head = struct.pack(
+        "<7s9xHHI3QI6H", b"\x7fELF\2\1\1", 3, 62, 1, 0, 64, 176, 0, 64, 56, 2, 64, 2, 0
+    )
+    code = struct.pack("<II6Q", 1, 5, 0, 0, 0, 400, 400, 0)
+    index = struct.pack("<II6Q", 0x6474E550, 4, 344, 344, 0, 20, 20, 0)
+    symbols = struct.pack("<II4QII2Q", 0, 11, 0, 0, 304, 24, 1, 0, 0, 24)
+    names = struct.pack("<II4QII2Q", 0, 3, 0, 0, 328, 16, 0, 0, 0, 0)
+    tables = struct.pack("<IBBH2Q16s", 1, 0x12, 0, 1, 380, 4, b"\0ibv_post_send")
+    unwinding = b"\x01\x1b\x03\x3b" + struct.pack("<4i", 0, 1, 36, 0)
+    return head + code + index + symbols + names + tables + unwinding
+
+
+def config() -> Seeds:
+    text = "host;switch\r\ngpu01;feuille-\u00e9\u20ac\r\n"
+    return {
+        "c": samples("config.yaml") + files("config/fabricscope.yaml"),
+        "n": files("config/name-map.yaml"),
+        "p": [b"2025-12-01T14:05:00.5+01:00\0001h30m", b"14:05\0005 min ago", b"@1767225000"],
+        "t": [text.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")],
+        "v": words(
+            """1m30s 0.5% yes 100 rdma,link mlx5_[0-3] [::1]:19400 https://api.example.net:6443/
+            192.0.2.0/24 2001:db8::1@mlx5_3 10Gbit/s leaf*=l* leaf1/Ethernet*=Et* 1e-9 /usr/bin/x
+            pci/0000:1a:00.0 crc_errors@mlx5_0"""
+        ),
     }
-    for number, content in enumerate(seeds.get(target, [])):
-        Path(folder, f"seed-{number}").write_bytes(content)
+
+
+def neighbors() -> Seeds:
+    tlv = lldp_frames.tlv
+    more = [
+        tlv(8, b"\5\1\xc0\0\2\1\2\0\0\0\1\0"),
+        *(tlv(127, b"\0\x80\xc2" + rest) for rest in (b"\1\0\5", b"\3\0\5\1a", b"\x0b\x08\x08")),
+        tlv(127, b"\0\x12\x0f\4\x24\0"),
+    ]
+    frame = lldp_frames.frame(b"leaf1")
+    return {
+        "f": [frame, frame[:-2] + b"".join(more)],
+        "l": samples("lldpcli.json") + [b'{"local-chassis": [{"chassis": [{"name": [{}]}]}]}'],
+        "s": [struct.pack(">4s13xB46x5s", b"\1\x81\1\x81", kind, b"leaf1") for kind in (16, 17)],
+    }
+
+
+def optics() -> Seeds:
+    images = [
+        eeprom_images.sfp(),
+        eeprom_images.externally_calibrated_sfp(),
+        eeprom_images.qsfp28(),
+        eeprom_images.passive_copper(),
+        eeprom_images.qsfp_dd(),
+        eeprom_images.qsfp_dd_with_vdm(),
+    ]
+    typed = "$ ethtool -m rail0 hex on page 0\n" + eeprom_images.ethtool_hex(bytes(images[2][:256]))
+    return {
+        "d": [*map(bytes, images), typed.encode()],
+        "m": files("tests/system/mlxlink_report.json"),
+    }
+
+
+def replies() -> Seeds:
+    def dumped(value: object) -> bytes:
+        return json.dumps(value).encode()
+
+    owner = {"kind": "ReplicaSet", "name": "web-5d", "controller": True}
+    labels = {"pod-template-hash": "5d", "fabricscope.io/leaf": "leaf-a"}
+    basis = json.dumps({"version": 1, "domain": "leaf-a", "switches": ["61", "62"]})
+    metadata = {"uid": "u1", "name": "web-5d-x", "resourceVersion": "7", "labels": labels}
+    pod = {"metadata": metadata | {"namespace": "ml", "ownerReferences": [owner]}}
+    events = [{"type": kind, "object": pod} for kind in ("MODIFIED", "DELETED", "ADDED")]
+    events.append({"type": "ERROR", "object": {"code": 410, "message": "too old"}})
+    node = {"metadata": metadata | {"annotations": {"fabricscope.io/leaf-switches": basis}}}
+    status = {"status": {"conditions": [{"type": "FabricUnhealthy", "status": "False"}]}}
+    packed = {"metadata": metadata, "binaryData": {"map": base64.b64encode(b"\x1f\x8b").decode()}}
+    cables = fabric.rail_fabric(1, 2, 1, 2, spines=1)
+    silent = {"node": cables[0].lower, "netdev": "rail9", "network": "scale-out", "cause": "off"}
+    surveyed = [fabric.node_series(cables), iter([silent]), fabric.neighbor_series(cables)]
+    return {
+        "c": [dumped(packed), b'!{"kind": "Status", "message": "forbidden"}'],
+        "d": [b"\0".join(map(fabric.vector, surveyed)), b'!{"error": "bad query"}'],
+        "h": [dumped(json.loads(files(SNAPSHOT)[0])["verdict"])],
+        "n": [b"\0".join([dumped(node), dumped(status), page_of("a b", "s -")])],
+        "p": [pod_list([pod]) + b"\0" + b"".join(dumped(event) + b"\n" for event in events)],
+        "q": samples("matrix.json") + [fabric.vector(fabric.node_series(cables))],
+    }
+
+
+def requests() -> list[bytes]:
+    headers = (
+        "Authorization: Bearer 0123456789abcdef0123456789abcdef\r\n"
+        "Accept: application/openmetrics-text;q=0.5,text/plain\r\nAccept-Encoding: gzip;q=1\r\n"
+    )
+    paths = """/ /metrics /readyz /api/v1/rdma?device=mlx5_0 /api/v1/checks
+        /api/v1/evidence?window=1m /api/v1/history?name=fabric_link_up&window=5s"""
+    return [
+        f"{method} {path} HTTP/1.1\r\n{more}\r\n".encode()
+        for path in paths.split()
+        for method, more in (("GET", headers), ("HEAD", "Range: bytes=0-9\r\n"))
+    ]
+
+
+def snapshots() -> Seeds:
+    [small], [whole] = samples("snapshot-unsealed.txt"), files(SNAPSHOT)
+    whole = whole[: whole.rindex(b'"sha256"')]
+    return {
+        "d": [small + b"\0" + small, small + b"\0" + whole],
+        "e": [small.split(b'\n"evidence":')[1].split(b",\n")[0]],
+        "p": samples("ports.json"),
+        "s": [small],
+    }
+
+
+def all_seeds() -> dict[str, Seeds]:
+    packet = carried(own_datagrams()[3])
+    captures = [pcap([ethernet(packet)]), pcap([packet], 101, ">"), pcapng(ethernet(packet))]
+    [saved_map] = files("tests/system/topology/*.map")
+    return {
+        "config": config(),
+        "host": {
+            "c": samples("cgroup.txt"),
+            "e": [library()],
+            "m": samples("maps.txt"),
+            "p": [b"4: ACTIVE", b"400 Gb/sec (4X NDR)"],
+        },
+        "import": {"h": [b"gpu[01-04,07],r[1-2]n[1-2]"], "i": files("tests/system/topology/*")},
+        "map": {"": [saved_map, gzip.compress(saved_map, mtime=0)]},
+        "neighbors": neighbors(),
+        "netlink": netlink_replies.seeds(),
+        "nvidia": {"": [text.encode() for text in nvidia_texts()]},
+        "optics": optics(),
+        "probe": {"": [b"".join(probe_message(kind) for kind in (1, 2, 3, 4, 5, 6))]},
+        "replies": replies(),
+        "request": {"": requests()},
+        "sflow": {"c": captures, "d": own_datagrams(), "p": own_frames()},
+        "sheet": {"": samples("sheet.*") + files("tests/system/topology/links.*")},
+        "snapshot": snapshots(),
+    }
+
+
+def main(folder: str) -> None:
+    for target, seeds in all_seeds().items():
+        Path(folder, target).mkdir(parents=True, exist_ok=True)
+        for letter, inputs in seeds.items():
+            for number, content in enumerate(inputs):
+                Path(folder, target, f"seed-{letter}{number}").write_bytes(
+                    letter.encode() + content
+                )
 
 
 if __name__ == "__main__":

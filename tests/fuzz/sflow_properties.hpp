@@ -1,22 +1,12 @@
-// What must hold for any bytes at all. The fuzz targets and the seeded unit tests both ask.
+// sFlow datagrams, the packets that they sample, and captures of them.
 #pragma once
-
-#include <stdexcept>
 
 #include "collectors/sflow/ledger.hpp"
 #include "collectors/sflow/sflow.hpp"
 #include "formats/capture.hpp"
+#include "properties.hpp"
 
 namespace fabricscope::fuzz {
-
-inline void demand(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(property);
-}
-
-inline bool lies_in(packet::Bytes part, packet::Bytes whole) {
-  return part.empty() ||
-         (part.data() >= whole.data() && part.data() + part.size() <= whole.data() + whole.size());
-}
 
 inline void check_packet(packet::Bytes bytes) {
   for (const auto decode : {packet::decode_ethernet, packet::decode_ip}) {

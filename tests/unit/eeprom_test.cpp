@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "../fuzz/optics_properties.hpp"
 #include "eeprom_images.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/eeprom/decode.hpp"
@@ -300,32 +301,6 @@ TEST_CASE("pages are of one netdev, and prose about ethtool is no command") {
   CHECK(module->lanes.size() == 8);
 }
 
-// The first thing about `module` that no bytes may bring about.
-std::string_view broken_promise(const Module& module) {
-  const auto is_amount = [](std::optional<double> value) {
-    return !value || (std::isfinite(*value) && *value >= 0);
-  };
-  int last = 0;
-  for (const Lane& lane : module.lanes) {
-    if (lane.number <= std::exchange(last, lane.number)) return "lanes out of order";
-    if (!is_amount(lane.bias_amperes) || !is_amount(lane.tx_power_watts) ||
-        !is_amount(lane.rx_power_watts)) {
-      return "a lane's reading is no amount";
-    }
-    if (!std::isfinite(margin_db(module, lane, Direction::receive).value_or(0))) {
-      return "an infinite margin";
-    }
-  }
-  if (std::ssize(module.lanes) > module.media_lanes) return "more lanes than it has";
-  for (const Observable& observable : module.observables) {
-    if (!is_amount(observable.value)) return "an observable is no amount";
-  }
-  for (const std::string& text : {module.vendor, module.part_number, module.serial, module.date}) {
-    if (printable(text) != text) return "unprintable text";
-  }
-  return {};
-}
-
 TEST_CASE("mutated and truncated dumps give an error or a sane module") {
   const std::string original =
       GENERATE(as<std::string>(), sfp().bytes, sfp().put(92, {0x58}).bytes, qsfp28().bytes,
@@ -342,7 +317,7 @@ TEST_CASE("mutated and truncated dumps give an error or a sane module") {
 
     const auto module = decode(file);
     ++(module ? modules : errors);
-    if (module && !broken_promise(*module).empty()) FAIL(round << ": " << broken_promise(*module));
+    if (module) fuzz::check_module(*module);
     if (!module && printable(module.error().message) != module.error().message) FAIL(round);
   }
   CHECK(modules > 0);

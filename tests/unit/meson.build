@@ -17,6 +17,7 @@ unit_tests = files(
   'owners_test.cpp',
   'pci_test.cpp',
   'probe_test.cpp',
+  'properties_test.cpp',
   'rdma_test.cpp',
   'recorder_test.cpp',
   'settings_test.cpp',

@@ -1,6 +1,0 @@
-#include "sflow_properties.hpp"
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  fabricscope::fuzz::check_capture({data, size});
-  return 0;
-}

@@ -1,0 +1,101 @@
+// Each client, with the input in its server's place: this file defines http::exchange(), so the
+// linker leaves the real one out and no connection is made.
+#include "clients/kubernetes_config_map.hpp"
+#include "clients/kubernetes_node.hpp"
+#include "clients/kubernetes_pods.hpp"
+#include "replies_properties.hpp"
+#include "topology/discover.hpp"
+#include "topology/label/health.hpp"
+#include "topology/label/verdict.hpp"
+#include "topology_properties.hpp"
+
+namespace fabricscope::fuzz {
+namespace {
+
+// The bodies that are still to be sent, with a NUL between them. One that starts with "!" is a
+// refusal's.
+std::string_view bodies;
+
+constexpr const char* kServer = "https://127.0.0.1:1";
+
+Settings cluster() {
+  Settings settings;
+  *settings.set(kubernetes::kServer, kServer);
+  return settings;
+}
+
+// A list, and then a watch.
+bool check_pods(std::string_view /*bodies*/) {
+  const kubernetes::PodWatch watch(cluster(), "gpu01");
+  watch.await_list(1h);
+  const auto pod = watch.find("u1");
+  demand(!pod || (pod->name.size() <= 253 && pod->workload.size() <= 2 * 253 + 1),
+         "a Pod's names are bounded");
+  return pod.has_value();
+}
+
+// Its labels and annotations go on to the sidecar, which keeps its memory in them.
+bool check_node(std::string_view /*bodies*/) {
+  using namespace topology::label;
+  kubernetes::NodeClient client(cluster(), "gpu01");
+  const auto node = client.read(kubernetes::NodeClient::From::cache);
+  is_taken(client.read_condition(kConditionType));
+  const auto rails = hear_rails({kServer});
+  if (!is_taken(node) || !is_taken(rails)) return false;
+  static const Keys kKeys = *choose_keys(preset_names().front());
+  for (const Tree& tree : kTrees) {
+    for (const auto& [key, value] :
+         judge({tree, kKeys, 0}, *rails, *node).value_or({}).wanted.labels) {
+      demand(!value || topology::is_domain_name(*value), "only a domain becomes a label");
+    }
+  }
+  return true;
+}
+
+bool check_config_map(std::string_view reply) {
+  const auto bytes = kubernetes::ConfigMapEntry(cluster(), {"fabricscope", "map"}, "map").read();
+  demand(!bytes || bytes->size() <= reply.size(), "a value is from the reply");
+  return is_taken(bytes);
+}
+
+bool check_health(std::string_view /*bodies*/) {
+  const auto [status, reason, message] = topology::label::ask_health({kServer});
+  demand(status == "True" || status == "False" || status == "Unknown", "a condition has a status");
+  demand(is_utf8(message), "a condition can be written as JSON");
+  return reason != "NoVerdict";
+}
+
+bool check_discovery(std::string_view input) {
+  const auto fabric = topology::discover({kServer}, "");
+  // Prometheus takes no label that is not UTF-8, and a map would not keep one as it is.
+  if (fabric && is_utf8(input)) check_wiring(*fabric);
+  return is_taken(fabric);
+}
+
+}  // namespace
+}  // namespace fabricscope::fuzz
+
+namespace fabricscope::http {
+
+Result<void> exchange(const Url& /*url*/, const Credentials& /*credentials*/,
+                      const Request& /*request*/, const Handlers& handlers) {
+  const auto [body, rest] = fuzz::halves_of(fuzz::bodies);
+  fuzz::bodies = rest;
+  if (body.starts_with('!')) return handlers.refusal(400, std::string(body.substr(1)));
+  TRY(handlers.receive({}));
+  return fuzz::feed_in_pieces(body, 100, handlers.receive);
+}
+
+}  // namespace fabricscope::http
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace fabricscope::fuzz;
+  if (size > 0) bodies = text_of({data + 1, size - 1});
+  return run_one_of({{'c', check_config_map},
+                     {'d', check_discovery},
+                     {'h', check_health},
+                     {'n', check_node},
+                     {'p', check_pods},
+                     {'q', check_prometheus}},
+                    {data, size});
+}
