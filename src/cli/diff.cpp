@@ -23,7 +23,7 @@ struct DiffFlags {
   bool json = false;
 };
 
-std::string span_text(Duration span) {
+std::string elapsed_text(Duration span) {
   if (span < 2min) return duration_text(span);
   if (span < 2h) return fmt::format("{:.0f} min", seconds(span) / 60);
   return span < 48h ? fmt::format("{:.1f} h", seconds(span) / 3600)
@@ -46,7 +46,7 @@ std::string heading(const Difference& difference) {
                                   head.note.empty() ? "" : fmt::format(R"(  "{}")", head.note)));
     text += '\n';
   }
-  if (difference.elapsed) text += fmt::format("over  {}\n", span_text(*difference.elapsed));
+  if (difference.elapsed) text += fmt::format("over  {}\n", elapsed_text(*difference.elapsed));
   for (const Caveat& caveat : difference.caveats) text += "note  " + printable(caveat.text) + "\n";
   return text;
 }
@@ -111,7 +111,7 @@ std::string as_json(const Difference& difference) {
     json["notes"].push_back({{"kind", kind}, {"text", text}});
   }
   for (const Change& change : difference.changes) json["changes"].push_back(describe(change));
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return printed(json);
 }
 
 Result<void> diff(const DiffFlags& flags) {

@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <csignal>
@@ -6,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/drops_text.hpp"
+#include "cli/json.hpp"
 #include "clients/daemon.hpp"
 #include "collectors/drops/recent.hpp"
 #include "core/json_depth.hpp"
@@ -19,7 +19,6 @@ namespace fabricscope::cli {
 namespace {
 
 using diagnose::Party;
-using Json = nlohmann::ordered_json;
 
 struct DropsFlags {
   daemon_client::Address daemon;
@@ -253,7 +252,7 @@ Result<std::string> present(Json reply, const DropsFlags& flags) {
   }
   if (flags.json) {
     const Json all{{"node", reply.at("node")}, {"drops", kept}, {"problems", problems}};
-    return all.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+    return printed(all);
   }
   for (const std::string& problem : problems) sys::log(sys::Severity::warning, problem);
   if (!summaries.empty()) return drop_lines(summaries, flags.limit);

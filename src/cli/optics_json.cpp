@@ -95,7 +95,7 @@ std::string optics_json(const Module& module, const std::vector<std::string>& no
   for (const auto& [name, lanes] : module.flags) json["flags"][name] = lanes;
   json["checksums_valid"] = or_null(module.checksums_valid);
   json["notes"] = notes;
-  return json.dump(2) + '\n';
+  return printed(json);
 }
 
 }  // namespace fabricscope::cli

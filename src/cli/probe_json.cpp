@@ -86,14 +86,10 @@ Json describe_all(const auto& items) {
   return list;
 }
 
-std::string text_of(const Json& document) {
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
 }  // namespace
 
 std::string probe_json(const Run& run) {
-  return text_of({{"run_id", run.id()},
+  return printed({{"run_id", run.id()},
                   {"node", run.node},
                   {"timestamp_seconds", seconds(run.started.time_since_epoch())},
                   {"status", name_of(run.status)},
@@ -114,7 +110,7 @@ std::string responder_json(const Responder& responder) {
     }
     rails.push_back(std::move(rail));
   }
-  return text_of({{"rails", rails}});
+  return printed({{"rails", rails}});
 }
 
 }  // namespace fabricscope::cli

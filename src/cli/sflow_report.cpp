@@ -1,7 +1,6 @@
 #include "cli/sflow_report.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "cli/json.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/drop_reasons.hpp"
 
@@ -10,7 +9,6 @@
 namespace fabricscope::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using namespace sflow;
 
 Json counted(auto count) {

@@ -113,7 +113,7 @@ std::string status_json(const diagnose::Status& status, const Snapshot& snapshot
                     {"neighbors", describe_all(status.neighbors)},
                     {"gpus", describe_all(status.gpus)},
                     {"collectors", describe_all(snapshot.sources)}};
-  return report.dump(one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return printed(report, one_line);
 }
 
 }  // namespace fabricscope::cli

@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,6 +5,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "clients/daemon.hpp"
 #include "core/json_depth.hpp"
@@ -23,21 +23,19 @@ struct TopFlags {
   bool json = false;
 };
 
-using Json = nlohmann::json;
-
 constexpr Duration kRefresh = 2s;
 
-std::string text_of(const Json& record, const char* field) {
+std::string cell_of(const Json& record, const char* field) {
   const Json& value = record.at(field);
   return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
 }
 
 std::string owner_of(const Json& flow) {
-  return owners::Owner{.namespace_ = text_of(flow, "namespace"),
-                       .pod = text_of(flow, "pod"),
-                       .slurm_job = text_of(flow, "slurm_job"),
-                       .unit = text_of(flow, "unit"),
-                       .command = text_of(flow, "command")}
+  return owners::Owner{.namespace_ = cell_of(flow, "namespace"),
+                       .pod = cell_of(flow, "pod"),
+                       .slurm_job = cell_of(flow, "slurm_job"),
+                       .unit = cell_of(flow, "unit"),
+                       .command = cell_of(flow, "command")}
       .brief();
 }
 
@@ -68,9 +66,9 @@ std::string flow_table(Json flows, size_t limit) {
       return (flow.at("estimated") ? "~" : "") + amount(flow.at(field).get<double>(), scale);
     };
     const double coverage = flow.at("coverage");
-    table.add({owner_of(flow), text_of(flow, "pid"), text_of(flow, "device"),
-               text_of(flow, "queue_pair"), text_of(flow, "transport"), text_of(flow, "peer"),
-               text_of(flow, "peer_queue_pair"), text_of(flow, "operation"),
+    table.add({owner_of(flow), cell_of(flow, "pid"), cell_of(flow, "device"),
+               cell_of(flow, "queue_pair"), cell_of(flow, "transport"), cell_of(flow, "peer"),
+               cell_of(flow, "peer_queue_pair"), cell_of(flow, "operation"),
                figure("bytes_per_second", 8), figure("messages_per_second"), figure("bytes"),
                figure("messages"), coverage < 1 ? fmt::format("{:.2g}%", 100 * coverage) : "",
                idleness_of(flow, latest)});
@@ -94,7 +92,7 @@ Result<std::string> present(const Json& reply, const TopFlags& flags) {
   if (state != "up" && !flags.watch) {
     return failure(Cause::failed, "flows is {}\n{}", printable(state), problems);
   }
-  if (flags.json) return reply.dump(flags.watch ? -1 : 2, ' ', true) + "\n";
+  if (flags.json) return printed(reply, flags.watch);
   return flow_table(reply.at("records"), flags.limit) + problems;
 }
 

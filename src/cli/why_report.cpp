@@ -1,8 +1,8 @@
 #include "cli/why_report.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "fabricscope/text.hpp"
 
@@ -10,7 +10,6 @@ namespace fabricscope::cli {
 namespace {
 
 using namespace diagnose::why;
-using Json = nlohmann::ordered_json;
 
 constexpr size_t kIndent = 13;
 
@@ -24,10 +23,6 @@ std::string step_text(const Step& step, bool colour) {
   if (query.empty()) return line(step.step, step.text);
   return fmt::format("{}{:{}}{}\n", line(step.step, step.text), "", kIndent + 2,
                      colour ? painted(query, Tone::faint) : query);
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
 }
 
 Json json_of(const std::vector<Owner>& owners) {
@@ -63,7 +58,7 @@ Json json_of(const Explanation& cause) {
 
 }  // namespace
 
-std::string why_text(const Report& report, bool colour) {
+std::string why_text(const diagnose::why::Report& report, bool colour) {
   std::string verdict(report.cause());
   for (char& letter : verdict) letter = letter == '_' ? ' ' : static_cast<char>(letter - 'a' + 'A');
   const Tone tone = !report.causes.empty() ? Tone::bad
@@ -91,7 +86,7 @@ std::string why_text(const Report& report, bool colour) {
   return notes.empty() ? text : text + "\n" + notes;
 }
 
-std::string why_json(const Report& report) {
+std::string why_json(const diagnose::why::Report& report) {
   Json causes = Json::array();
   for (const Explanation& cause : report.causes) causes.push_back(json_of(cause));
   Json chain = Json::array();
@@ -109,7 +104,7 @@ std::string why_json(const Report& report) {
                  {"no_data", report.no_data},
                  {"warnings", report.warnings},
                  {"queries", report.queries}};
-  return all.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return printed(all);
 }
 
 }  // namespace fabricscope::cli

@@ -28,6 +28,7 @@ struct Address {
   static std::optional<Address> parse(std::string_view text);
 
   explicit operator bool() const { return version != 0; }
+  bool is_link_local() const { return version == 6 && bytes[0] == 0xFE && bytes[1] >> 6 == 2; }
   std::string text() const;  // as inet_ntop writes it; empty for no address
   auto operator<=>(const Address&) const = default;
 

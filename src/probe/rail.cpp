@@ -21,10 +21,6 @@ struct Assigned {
   Subnet subnet;
 };
 
-bool is_link_local(const Address& address) {
-  return address.version == 6 && address.bytes[0] == 0xfe && (address.bytes[1] & 0xc0) == 0x80;
-}
-
 // IPv4 comes first.
 std::vector<Assigned> assigned_addresses() {
   ifaddrs* first = nullptr;
@@ -34,7 +30,7 @@ std::vector<Assigned> assigned_addresses() {
   for (const uint8_t version : {uint8_t{4}, uint8_t{6}}) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
       Subnet subnet{address_of(entry->ifa_addr)};
-      if (subnet.base.version != version || is_link_local(subnet.base)) continue;
+      if (subnet.base.version != version || subnet.base.is_link_local()) continue;
       for (const uint8_t byte : address_of(entry->ifa_netmask).bytes) {
         subnet.prefix_bits += std::popcount(byte);
       }

@@ -14,6 +14,7 @@ namespace {
 
 using cabling::Link;
 using json_text::quote;
+using json_text::quote_or_null;
 
 constexpr int kJsonVersion = 1;
 
@@ -39,18 +40,15 @@ class Section {
   bool is_empty_ = true;
 };
 
-std::string or_null(const std::string& text) {
-  return text.empty() ? "null" : quote(text);
-}
-
 void add_hosts(const Map& map, std::string& text) {
   Section hosts(text, "hosts", "{}");
   for (size_t host = 0; host < map.seats.size(); ++host) {
     const auto& [at, absent_since] = map.seats[host];
     hosts.add(R"({}: {{"leaf": {}, "spine": {}, "core": {}, "storage_leaf": {}, )"
               R"("nvlink_domain": {}, "absent_since": {}}})",
-              quote(map.cabling.hosts[host]), or_null(at.leaf), or_null(at.spine), or_null(at.core),
-              or_null(at.storage_leaf), or_null(at.nvlink_domain),
+              quote(map.cabling.hosts[host]), quote_or_null(at.leaf), quote_or_null(at.spine),
+              quote_or_null(at.core), quote_or_null(at.storage_leaf),
+              quote_or_null(at.nvlink_domain),
               absent_since == 0 ? "null" : fmt::to_string(absent_since));
   }
   hosts.close();
@@ -61,20 +59,21 @@ void add_links(const cabling::Cabling& cabling, std::string& text) {
   std::vector<std::pair<std::string, std::string>> switches;
   switches.reserve(cabling.switches.size());
   for (const auto& [name, id, is_surveyed] : cabling.switches) {
-    switches.emplace_back(quote(name), or_null(id));
+    switches.emplace_back(quote(name), quote_or_null(id));
   }
   Section links(text, "links", "[]");
   for (const auto& [at, host, port, host_port, network] : cabling.host_links) {
     links.add(
         R"({{"host": {}, "host_port": {}, "switch": {}, "switch_id": {}, "switch_port": {}, "network": "{}"}})",
-        quote(cabling.hosts[host]), or_null(host_port), switches[at].first, switches[at].second,
-        or_null(port), network == cabling::Network::storage ? "storage" : "scale-out");
+        quote(cabling.hosts[host]), quote_or_null(host_port), switches[at].first,
+        switches[at].second, quote_or_null(port),
+        network == cabling::Network::storage ? "storage" : "scale-out");
   }
   for (const Link& link : cabling.switch_links) {
     links.add(R"({{"switch": {}, "switch_id": {}, "switch_port": {}, "peer_switch": {}, )"
               R"("peer_switch_id": {}, "peer_switch_port": {}}})",
-              switches[link.at].first, switches[link.at].second, or_null(link.port),
-              switches[link.peer].first, switches[link.peer].second, or_null(link.peer_port));
+              switches[link.at].first, switches[link.at].second, quote_or_null(link.port),
+              switches[link.peer].first, switches[link.peer].second, quote_or_null(link.peer_port));
   }
   links.close();
 }
@@ -173,8 +172,8 @@ std::string to_json(const Map& map) {
   for (const auto& [kind, node, port, peer, peer_port, detail] : map.cabling.oddities) {
     oddities.add(
         R"({{"kind": {}, "node": {}, "port": {}, "switch": {}, "switch_port": {}, "detail": {}}})",
-        quote(kind), or_null(node), or_null(port), or_null(peer), or_null(peer_port),
-        quote(detail));
+        quote(kind), quote_or_null(node), quote_or_null(port), quote_or_null(peer),
+        quote_or_null(peer_port), quote(detail));
   }
   oddities.close();
   add_links(map.cabling, text);

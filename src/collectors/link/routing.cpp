@@ -27,10 +27,6 @@ bool is_ip(uint8_t family) {
   return family == AF_INET || family == AF_INET6;
 }
 
-bool is_link_local(const Address& address) {
-  return address.version == 6 && address.bytes[0] == 0xFE && (address.bytes[1] & 0xC0) == 0x80;
-}
-
 Routing::Netdev* find(Routing& routing, uint32_t index) {
   const auto found = routing.netdevs.find(index);
   return found == routing.netdevs.end() ? nullptr : &found->second;
@@ -43,7 +39,7 @@ void take_address(Routing& routing, const ifaddrmsg& header, Attributes attribut
   Routing::Netdev* netdev = find(routing, header.ifa_index);
   if (netdev == nullptr || !is_ip(header.ifa_family) || is_passing) return;
   const Address address = Address::of(attributes.payload(IFA_ADDRESS));
-  if (!is_link_local(address)) netdev->addresses.emplace_back(address, header.ifa_prefixlen);
+  if (!address.is_link_local()) netdev->addresses.emplace_back(address, header.ifa_prefixlen);
 }
 
 void take_hop(Routing& routing, uint32_t index, Attributes attributes) {
@@ -60,7 +56,7 @@ void take_hop(Routing& routing, uint32_t index, Attributes attributes) {
 void take_route(Routing& routing, const rtmsg& header, Attributes attributes) {
   if (!is_ip(header.rtm_family) || header.rtm_type != RTN_UNICAST ||
       header.rtm_table == RT_TABLE_LOCAL || (header.rtm_flags & RTM_F_CLONED) != 0 ||
-      is_link_local(Address::of(attributes.payload(RTA_DST)))) {
+      Address::of(attributes.payload(RTA_DST)).is_link_local()) {
     return;
   }
   take_hop(routing, attributes.number<uint32_t>(RTA_OIF).value_or(0), attributes);

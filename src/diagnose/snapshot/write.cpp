@@ -16,6 +16,7 @@ namespace fabricscope::diagnose {
 namespace {
 
 using json_text::quote;
+using json_text::quote_or_null;
 
 // A random UUID, as RFC 9562 has it.
 std::string new_run_id() {
@@ -43,15 +44,12 @@ std::string fit_for_a_name(std::string_view text) {
   return name;
 }
 
-std::string or_null(const std::string& text) {
-  return text.empty() ? "null" : quote(text);
-}
-
 std::string first_line(const SnapshotHead& head) {
   const auto trigger = [](const Trigger& it) {
     return fmt::format(R"({{"check":{},"device":{},"port":{},"netdev":{},"evidence":{}}})",
-                       quote(it.check), or_null(it.place.device), or_null(it.place.port),
-                       or_null(it.place.netdev), quote(it.evidence.substr(0, 256)));
+                       quote(it.check), quote_or_null(it.place.device),
+                       quote_or_null(it.place.port), quote_or_null(it.place.netdev),
+                       quote(it.evidence.substr(0, 256)));
   };
   return fmt::format(
       R"({{"format":"{}","version":{},"run_id":{},"node":{},"taken":"{}","uptime_seconds":{},)"
@@ -59,7 +57,7 @@ std::string first_line(const SnapshotHead& head) {
       "\n",
       kSnapshotFormat, kSnapshotVersion, quote(head.run_id), quote(head.node), utc_text(head.taken),
       head.uptime ? fmt::format("{:.3f}", seconds(*head.uptime)) : "null",
-      head.by_daemon ? "daemon" : "command", quote(head.written_by), or_null(head.note),
+      head.by_daemon ? "daemon" : "command", quote(head.written_by), quote_or_null(head.note),
       json_text::array(head.triggers, trigger));
 }
 
