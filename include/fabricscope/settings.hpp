@@ -36,6 +36,16 @@ struct Option {
 // Defined for each type of SettingValue. A list is written with commas.
 template <class T>
 Result<SettingValue> parse_setting(std::string_view text);
+template <>
+Result<SettingValue> parse_setting<bool>(std::string_view text);
+template <>
+Result<SettingValue> parse_setting<uint64_t>(std::string_view text);
+template <>
+Result<SettingValue> parse_setting<Duration>(std::string_view text);
+template <>
+Result<SettingValue> parse_setting<std::string>(std::string_view text);
+template <>
+Result<SettingValue> parse_setting<TextList>(std::string_view text);
 
 template <class T>
 struct Setting : Option {

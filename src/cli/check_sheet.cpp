@@ -49,7 +49,7 @@ Result<sheet::FirstSheet> sheet_of_node(const GatherFlags& flags) {
   return first;
 }
 
-Error is_taken(const std::string& path) {
+Error sheet_is_taken(const std::string& path) {
   return failure(Cause::malformed,
                  "{}: is there already, and is left alone; name a new file, or - "
                  "for standard output",
@@ -111,7 +111,7 @@ Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gathe
   if (gives_sheet(gather)) {
     return failure(Cause::malformed, "choose --expect or --write-sheet");
   }
-  if (struct stat old{}; path != "-" && lstat(path.c_str(), &old) == 0) return is_taken(path);
+  if (struct stat old{}; path != "-" && lstat(path.c_str(), &old) == 0) return sheet_is_taken(path);
 
   sheet::FirstSheet first =
       given.is_of_fabric() ? sheet::sheet_of(TRY(read_fabric(given, TRY(gather_settings(gather)))))
@@ -123,7 +123,8 @@ Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gathe
   for (const std::string& gap : first.gaps) sys::log(sys::Severity::warning, printable(gap));
   if (path == "-") return sys::write_to_stdout(first.csv);
   if (const Result<void> saved = save(path, first.csv); !saved) {
-    return saved.error().code == EEXIST ? is_taken(path) : saved.error().within(printable(path));
+    return saved.error().code == EEXIST ? sheet_is_taken(path)
+                                        : saved.error().within(printable(path));
   }
   return sys::write_to_stdout(
       fmt::format("{}: {} cable{}\n", printable(path), first.cables, first.cables == 1 ? "" : "s"));

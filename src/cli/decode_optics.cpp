@@ -10,7 +10,7 @@
 namespace fabricscope::cli {
 namespace {
 
-struct DecodeFlags {
+struct DecodeOpticsFlags {
   std::string file;
   bool json = false;
 };
@@ -42,7 +42,7 @@ Result<std::string> explain(std::string_view file, bool json) {
   return json ? optics_json(module, notes) : optics_text(module, notes, wants_colour());
 }
 
-Result<void> decode_optics(const DecodeFlags& flags) {
+Result<void> decode_optics(const DecodeOpticsFlags& flags) {
   const bool piped = flags.file == "-";
   const auto file = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestDump);
   const auto report =
@@ -56,7 +56,7 @@ Result<void> decode_optics(const DecodeFlags& flags) {
 }  // namespace
 
 Command decode_optics_command() {
-  const auto flags = std::make_shared<DecodeFlags>();
+  const auto flags = std::make_shared<DecodeOpticsFlags>();
   const Flags own{
       {.name = "FILE",
        .target = &flags->file,

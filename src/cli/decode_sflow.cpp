@@ -7,7 +7,7 @@
 namespace fabricscope::cli {
 namespace {
 
-struct DecodeFlags {
+struct DecodeSflowFlags {
   std::string file;
   bool json = false;
 };
@@ -105,7 +105,7 @@ class Printer {
   std::string first_damage_;
 };
 
-Result<void> decode_sflow(const DecodeFlags& flags) {
+Result<void> decode_sflow(const DecodeSflowFlags& flags) {
   const bool piped = flags.file == "-";
   const auto file = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestCapture);
   // Whatever is wrong with the file, to the caller it is bad input.
@@ -118,7 +118,7 @@ Result<void> decode_sflow(const DecodeFlags& flags) {
 }  // namespace
 
 Command decode_sflow_command() {
-  const auto flags = std::make_shared<DecodeFlags>();
+  const auto flags = std::make_shared<DecodeSflowFlags>();
   const Flags own{
       {.name = "FILE",
        .target = &flags->file,

@@ -12,7 +12,7 @@ namespace {
 
 using namespace diagnose;
 
-struct DecodeFlags {
+struct DecodeSnapshotFlags {
   std::string file;
   bool json = false;
   bool verbose = false;
@@ -51,7 +51,7 @@ std::string as_text(const SavedSnapshot& it, bool verbose) {
   return text + "\n" + verdict_text(it.verdict, verbose, wants_colour());
 }
 
-Result<void> decode_snapshot(const DecodeFlags& flags) {
+Result<void> decode_snapshot(const DecodeSnapshotFlags& flags) {
   const SavedSnapshot it = TRY(read_snapshot(flags.file));
   return sys::write_to_stdout(flags.json ? verdict_to_json(it.verdict, true) + "\n"
                                          : as_text(it, flags.verbose));
@@ -60,7 +60,7 @@ Result<void> decode_snapshot(const DecodeFlags& flags) {
 }  // namespace
 
 Command decode_snapshot_command() {
-  const auto flags = std::make_shared<DecodeFlags>();
+  const auto flags = std::make_shared<DecodeSnapshotFlags>();
   const Flags own{
       {.name = "FILE", .target = &flags->file, .help = "A snapshot", .required = true},
       {"--json", &flags->json, "", "Print its verdict as `check --json` would have"},

@@ -27,7 +27,7 @@ constexpr SettingFlag kSettingFlags[] = {
     {"--exclude-devices", "devices.exclude", "GLOB,...", "Never these RDMA devices"},
 };
 
-struct Store {
+struct StoreValue {
   const std::string& text;
 
   template <class T>
@@ -52,7 +52,7 @@ struct Store {
 Result<void> assign(const Flag& flag, const std::string& text) {
   if (!flag.choices.empty()) TRY(check_choice(text, flag.choices).within(flag.name));
   if (flag.value == "URL") TRY(http::check_has_no_secret(text).within(flag.name));
-  return std::visit(Store{text}, flag.target).within(flag.name);
+  return std::visit(StoreValue{text}, flag.target).within(flag.name);
 }
 
 Flags operator+(Flags first, const Flags& second) {

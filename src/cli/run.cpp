@@ -17,13 +17,14 @@
 namespace fabricscope::cli {
 namespace {
 
-using sys::Severity;
 
 constexpr const Metric& kReloads = own::metric("fabric_config_reloads_total");
 constexpr const Metric& kReloadWorked = own::metric("fabric_config_last_reload_successful");
 
 // Whatever keeps a file from being used, a restart would not cure it.
 class Daemon {
+  using Severity = sys::Severity;
+
  public:
   Daemon(ConfigSources config, sys::Bell delivered)
       : config_(std::move(config)), collection_(std::move(delivered), log_announcement) {

@@ -68,7 +68,7 @@ Result<void> shorten(std::vector<std::string>& hosts) {
 Result<Export> kueue_topology(const ExportFlags& flags) {
   const label::Keys keys = TRY(label::choose_keys(flags.preset, flags.keys).within("--key"));
   std::vector<std::string> labels;
-  for (const Level& level : {kCore, kSpine, kLeaf}) {
+  for (const topology::Level& level : {kCore, kSpine, kLeaf}) {
     if (const auto key = keys.find(level.name); key != keys.end()) labels.push_back(key->second);
   }
   if (flags.nvlink) {
@@ -92,7 +92,7 @@ Result<WallTime> moment_asked_for(const ExportFlags& flags) {
 Result<Export> html_page(const ExportFlags& flags, const Map& map) {
   if (flags.server.url.empty()) return Export{to_html(map, std::nullopt)};
   const WallTime at = TRY(moment_asked_for(flags));
-  const Readings readings = TRY(take_readings(flags.server, flags.matchers, at));
+  const topology::Readings readings = TRY(take_readings(flags.server, flags.matchers, at));
   if (!readings.has_verdicts()) {
     sys::log(sys::Severity::warning,
              fmt::format("{} has no fabric_check_status with a `node` label at that time, so no "

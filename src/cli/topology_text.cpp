@@ -22,7 +22,7 @@ struct Members {
 };
 
 // In the map's order, which keeps a spine's leaves together.
-std::vector<Members> members_of(const Map& map, const Level& level) {
+std::vector<Members> members_of(const Map& map, const topology::Level& level) {
   std::vector<Members> domains;
   std::map<std::string_view, size_t> rows;
   for (size_t host = 0; host < map.seats.size(); ++host) {

@@ -45,11 +45,11 @@ uint64_t take_difference(std::string_view& in) {
   return (number >> 1U) ^ (0 - (number & 1U));
 }
 
-void put_duration(std::string& out, Duration duration) {
+void put_span(std::string& out, Duration duration) {
   put_difference(out, duration.count());
 }
 
-Duration take_duration(std::string_view& in) {
+Duration take_span(std::string_view& in) {
   return Duration(static_cast<Duration::rep>(take_difference(in)));
 }
 
@@ -67,21 +67,21 @@ uint64_t bits_of(const Value& value) {
 }
 
 void put_timing(std::string& out, const Timing& timing, Instant later) {
-  put_duration(out, later - timing.started);
-  put_duration(out, timing.took);
+  put_span(out, later - timing.started);
+  put_span(out, timing.took);
   put(out, timing.held.size());
   for (const Timing::Held& run : timing.held) {
     put(out, run.first);
     put(out, run.count);
-    put_duration(out, run.age);
+    put_span(out, run.age);
   }
 }
 
 void take_timing(std::string_view& in, Timing& timing) {
-  timing.started -= take_duration(in);
-  timing.took = take_duration(in);
+  timing.started -= take_span(in);
+  timing.took = take_span(in);
   timing.held.resize(take(in));
-  for (Timing::Held& run : timing.held) run = {take(in), take(in), take_duration(in)};
+  for (Timing::Held& run : timing.held) run = {take(in), take(in), take_span(in)};
 }
 
 class StepWriter {

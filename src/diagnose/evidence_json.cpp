@@ -17,10 +17,10 @@ namespace {
 using Json = nlohmann::ordered_json;  // labels keep their order
 using json_text::quote;
 
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kEvidenceVersion = 1;
 constexpr int kDeepest = 16;
-constexpr State kStates[] = {State::starting, State::up,          State::failed,
-                             State::stuck,    State::unsupported, State::off};
+constexpr State kSourceStates[] = {State::starting, State::up,          State::failed,
+                                   State::stuck,    State::unsupported, State::off};
 
 // A count is an integer and a real never is, so each is read back as what it was.
 std::string text_of(const Value& value) {
@@ -125,7 +125,7 @@ Labels labels_from(const Json& json) {
 
 SourceReport source_from(const Json& json) {
   SourceReport source{json.at("collector"), json.at("source"),
-                      choice_from(json.at("state"), kStates)};
+                      choice_from(json.at("state"), kSourceStates)};
   for (const Json& problem : list_at(json, "problems")) {
     source.problems.push_back({choice_from(problem.at("reason"), kCauses), problem.at("message")});
   }
@@ -152,9 +152,9 @@ Observation observation_from(const Json& json) {
 }
 
 Evidence evidence_from(const Json& json) {
-  if (const auto version = json.at("version").get<uint64_t>(); version != kVersion) {
+  if (const auto version = json.at("version").get<uint64_t>(); version != kEvidenceVersion) {
     throw std::invalid_argument(
-        fmt::format("it has version {}, and this fabricscope reads {}", version, kVersion));
+        fmt::format("it has version {}, and this fabricscope reads {}", version, kEvidenceVersion));
   }
   Evidence evidence{json.at("node"), json.at("boot_id"), time_from(json.at("taken")),
                     duration_from(json.at("window_seconds"))};
@@ -198,7 +198,7 @@ Result<T> parse(std::string_view text, std::string_view what, T (*read)(const Js
 std::string to_json(const Evidence& evidence) {
   std::string out = fmt::format(
       R"({{"version":{},"node":{},"boot_id":{},"taken":{},"window_seconds":{},"settled":{})",
-      kVersion, quote(evidence.node), quote(evidence.boot_id), text_of(evidence.taken),
+      kEvidenceVersion, quote(evidence.node), quote(evidence.boot_id), text_of(evidence.taken),
       seconds(evidence.window), evidence.settled);
   append_list(out, "sources", evidence.sources);
   append_list(out, "observations", evidence.observations);

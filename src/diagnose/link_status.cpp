@@ -4,7 +4,7 @@
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr std::pair<std::string_view, std::optional<double> LinkStatus::*> kLevels[] = {
+constexpr std::pair<std::string_view, std::optional<double> LinkStatus::*> kLinkLevels[] = {
     {"fabric_link_speed_bytes_per_second", &LinkStatus::speed_bytes_per_second},
     {"fabric_link_pre_fec_error_ratio", &LinkStatus::pre_fec_ber},
     {"fabric_optics_temperature_celsius", &LinkStatus::temperature_celsius},
@@ -33,7 +33,7 @@ bool describes_a_link(std::string_view name) {
 
 void take(const Observation& seen, LinkStatus& link) {
   const std::string_view name = seen.name;
-  for (const auto& [metric, field] : kLevels) {
+  for (const auto& [metric, field] : kLinkLevels) {
     if (metric == name) link.*field = seen.last.real();
   }
   for (const Word& word : kWords) {

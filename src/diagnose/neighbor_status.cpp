@@ -5,7 +5,7 @@
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr std::pair<std::string_view, std::optional<double> NeighborStatus::*> kLevels[] = {
+constexpr std::pair<std::string_view, std::optional<double> NeighborStatus::*> kNeighborLevels[] = {
     {"fabric_neighbor_vlan_id", &NeighborStatus::vlan_id},
     {"fabric_neighbor_mtu_bytes", &NeighborStatus::mtu_bytes},
     {"fabric_neighbor_age_seconds", &NeighborStatus::age_seconds},
@@ -26,7 +26,7 @@ bool starts_a_row(const Observation& seen) {
 }
 
 void take(const Observation& seen, NeighborStatus& neighbor) {
-  for (const auto& [metric, field] : kLevels) {
+  for (const auto& [metric, field] : kNeighborLevels) {
     if (metric == seen.name) neighbor.*field = seen.last.real();
   }
   if (seen.name == "fabric_neighbor_silent") neighbor.silent_cause = seen.label("cause");

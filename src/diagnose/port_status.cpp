@@ -9,7 +9,7 @@ struct Column {
   std::optional<double> PortStatus::* field;
 };
 
-constexpr Column kLevels[] = {
+constexpr Column kPortLevels[] = {
     {"fabric_rdma_port_speed_bytes_per_second", &PortStatus::speed_bytes_per_second},
     {"fabric_rdma_port_width_lanes", &PortStatus::width_lanes},
 };
@@ -51,7 +51,7 @@ std::string key_of(const Observation& seen) {
 
 void take(const Observation& seen, PortStatus& port) {
   const std::string_view name = seen.name;
-  for (const Column& column : kLevels) {
+  for (const Column& column : kPortLevels) {
     if (column.metric == name) port.*column.field = seen.last.real();
   }
   for (const Column& column : kRates) {

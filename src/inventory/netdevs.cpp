@@ -32,9 +32,9 @@ Result<std::vector<std::string>> lowers_of(const sys::Directory& netdev) {
   return lowers;
 }
 
-class Search {
+class NetdevSearch {
  public:
-  Search(const Context& context, Batch& batch, const MoreNetdevs& more)
+  NetdevSearch(const Context& context, Batch& batch, const MoreNetdevs& more)
       : folder_(net_class(context.inventory)),
         include_(context.settings.get(kIncludeNetdevs)),
         exclude_(context.settings.get(kExcludeNetdevs)),
@@ -118,7 +118,7 @@ class Search {
 }  // namespace
 
 std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch, const MoreNetdevs& more) {
-  Search search(context, batch, more);
+  NetdevSearch search(context, batch, more);
   // Physical functions come first, so that virtual ones cannot crowd them out.
   for (const bool is_virtual : {false, true}) {
     for (const Device& device : context.inventory.devices) {

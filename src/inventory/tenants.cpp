@@ -39,9 +39,9 @@ struct View {
   bool is_alive() const { return !entries_of(path("class/net")).empty(); }
 };
 
-class Search {
+class TenantSearch {
  public:
-  Search(std::string named, std::string sysfs)
+  TenantSearch(std::string named, std::string sysfs)
       : named_(std::move(named)), sysfs_(std::move(sysfs)) {}
 
   // Going through every process is the dear part. Whatever moves changes one of our two lists or
@@ -170,7 +170,7 @@ class Search {
 }  // namespace
 
 struct TenantWatch::Shared {
-  void run(Search search) {
+  void run(TenantSearch search) {
     pthread_setname_np(pthread_self(), "tenants");
     std::unique_lock lock(mutex);
     while (!stopping) {
@@ -198,7 +198,7 @@ TenantWatch::TenantWatch(const std::string& named, const std::string& sysfs)
     : shared_(std::make_shared<Shared>()) {
   std::unique_lock lock(shared_->mutex);
   try {
-    std::thread(&Shared::run, shared_, Search(named, sysfs)).detach();
+    std::thread(&Shared::run, shared_, TenantSearch(named, sysfs)).detach();
     shared_->changed.wait_for(lock, kFirstSearch, [this] { return !shared_->asked_at; });
   } catch (const std::system_error& refusal) {
     shared_->found.problem = system_failure(refusal.code().value(), "no thread");

@@ -3,7 +3,7 @@
 namespace fabricscope::probe {
 namespace {
 
-constexpr size_t kDepth = 256;
+constexpr size_t kResponderDepth = 256;
 constexpr Duration kTimeToConnect = 3s;
 
 void close(Responder::Post& post, std::optional<Error> problem) {
@@ -58,7 +58,7 @@ void Responder::configure(std::span<const Rail> rails, const Settings& settings,
 
 void Responder::open(Post& post, const Settings& settings, uint16_t udp_port) {
   close(post, std::nullopt);
-  auto opened = Station::open(post.rail, settings, kDepth, udp_port);
+  auto opened = Station::open(post.rail, settings, kResponderDepth, udp_port);
   if (!opened) {
     post.problem = opened.error();
     return;

@@ -39,7 +39,7 @@ std::string steps(const auto& items, auto number_of) {
   });
 }
 
-void add_hosts(const Map& map, std::string& text) {
+void write_hosts(const Map& map, std::string& text) {
   for_each_run(map.seats, std::equal_to(), [&](size_t first, size_t count) {
     const auto& [placement, absent_since] = map.seats[first];
     std::vector<std::string> labels;
@@ -78,7 +78,7 @@ std::string encode_map(const Map& map) {
   std::string text = fmt::format(R"({{"format":"{}","version":{}}})"
                                  "\n",
                                  kMapFormat, kMapVersion);
-  add_hosts(map, text);
+  write_hosts(map, text);
   for (const auto& [name, id, is_surveyed] : map.cabling.switches) {
     text += fmt::format(R"({{"switch":{},"id":{},"surveyed":{}}})"
                         "\n",

@@ -7,7 +7,7 @@
 #include "fabricscope/backoff.hpp"
 #include "fixture.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::batch_test {
 namespace {
 
 constexpr Metric kThing = gauge("thing", {"device", "port"}, "A thing.");
@@ -76,4 +76,4 @@ TEST_CASE("a request that keeps failing is tried ever more rarely, down to every
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::batch_test

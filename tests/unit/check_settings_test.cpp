@@ -2,8 +2,7 @@
 
 #include "evidence_fixture.hpp"
 
-using namespace fabricscope;
-using namespace fabricscope::test;
+namespace fabricscope::test::check_settings_test {
 
 namespace {
 
@@ -189,3 +188,5 @@ TEST_CASE("an adapter needs a NUMA node only where the machine has several") {
   CHECK(evidence(two + "mlx5_1 pci_numa_node 1\nmlx5_1 pci_platform_info nearest_gpu=remote") ==
         "Every GPU is on another socket than mlx5_1");
 }
+
+}  // namespace fabricscope::test::check_settings_test

@@ -9,9 +9,9 @@
 #include "evidence_fixture.hpp"
 #include "sys/directory.hpp"
 
-using namespace fabricscope;
-using namespace fabricscope::diagnose;
-using namespace fabricscope::test;
+namespace fabricscope::test::check_test {
+
+using namespace diagnose;
 using Catch::Contains;
 using Words = std::vector<std::string>;
 
@@ -453,3 +453,5 @@ TEST_CASE("a whole device's counters are those of its first port, whatever its n
   CHECK(summary_of(verdict_on(uplink)) == "warning retries_exceeded mlx5_0/3");
   CHECK(port_statuses(evidence_from(uplink).observations).at(0).errors_per_second == 1);
 }
+
+}  // namespace fabricscope::test::check_test

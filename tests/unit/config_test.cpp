@@ -11,7 +11,7 @@
 #include "serve/options.hpp"
 #include "sys/directory.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::config_test {
 namespace {
 
 Result<Settings> load(const std::string& text, std::vector<cli::Override> overrides = {}) {
@@ -136,4 +136,4 @@ TEST_CASE("collectors are chosen by name, by default and by exception") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::config_test

@@ -11,7 +11,7 @@
 #include "fixture.hpp"
 #include "sys/events.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::core_test {
 namespace {
 
 constexpr Metric kPass = gauge("pass", {"index"}, "The number of the pass.");
@@ -302,4 +302,4 @@ TEST_CASE("a collector that throws fails its pass and nothing else") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::core_test

@@ -4,7 +4,7 @@
 #include "collectors/drops/reasons.hpp"
 #include "collectors/owners/tenures.hpp"
 
-namespace fabricscope {
+namespace fabricscope::drops_test {
 namespace {
 
 constexpr Instant kStart{};
@@ -166,4 +166,4 @@ TEST_CASE("queue pairs past the memory's bounds are counted") {
 }
 
 }  // namespace
-}  // namespace fabricscope
+}  // namespace fabricscope::drops_test

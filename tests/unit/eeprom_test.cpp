@@ -9,7 +9,7 @@
 #include "formats/eeprom/decode.hpp"
 #include "formats/eeprom/dump.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::eeprom_test {
 namespace {
 
 using namespace eeprom;
@@ -348,4 +348,4 @@ TEST_CASE("a dump that is cut anywhere never gives another number than the whole
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::eeprom_test

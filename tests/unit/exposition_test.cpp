@@ -15,7 +15,7 @@
 #include "serve/api.hpp"
 #include "serve/negotiation.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::exposition_test {
 namespace {
 
 using serve::Format;
@@ -159,4 +159,4 @@ TEST_CASE("every declared metric is valid in both formats, and no two share a fa
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::exposition_test

@@ -17,7 +17,7 @@
 #include "flows_simulation.hpp"
 #include "formats/elf.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::flows_test {
 namespace {
 
 using namespace flows;
@@ -321,4 +321,4 @@ TEST_CASE("a budget is a percentage") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::flows_test

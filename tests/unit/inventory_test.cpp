@@ -5,7 +5,7 @@
 #include "fixture.hpp"
 #include "inventory/ports.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::inventory_test {
 namespace {
 
 TEST_CASE("virtual functions and subfunctions belong to their physical function's adapter") {
@@ -104,4 +104,4 @@ TEST_CASE("a multi-plane adapter's management device is read only if it is asked
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::inventory_test

@@ -12,7 +12,7 @@
 #include "fixture.hpp"
 #include "sys/guarded_buffer.hpp"
 
-namespace fabricscope::link {
+namespace fabricscope::link::link_test {
 namespace {
 
 using Catch::Contains;
@@ -384,4 +384,4 @@ TEST_CASE_METHOD(ScriptedPort,
 }
 
 }  // namespace
-}  // namespace fabricscope::link
+}  // namespace fabricscope::link::link_test

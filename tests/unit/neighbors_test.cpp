@@ -9,8 +9,9 @@
 #include "formats/lldpcli.hpp"
 #include "formats/smp.hpp"
 
-using namespace fabricscope;
-using namespace fabricscope::neighbors;
+namespace fabricscope::test::neighbors_test {
+
+using namespace neighbors;
 using namespace std::string_literals;
 
 namespace {
@@ -359,3 +360,5 @@ TEST_CASE("a network rule that could match nothing is refused") {
     CHECK(check_network_rule(rule));
   }
 }
+
+}  // namespace fabricscope::test::neighbors_test

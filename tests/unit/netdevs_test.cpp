@@ -5,7 +5,7 @@
 #include "collectors/lock_budget.hpp"
 #include "fixture.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::netdevs_test {
 namespace {
 
 using Catch::Contains;
@@ -192,4 +192,4 @@ TEST_CASE_METHOD(Budgeted, "the turn stays among the ports when some of them go"
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::netdevs_test

@@ -9,7 +9,7 @@
 
 #include "sys/ethtool.hpp"
 
-namespace fabricscope::sys::netlink {
+namespace fabricscope::sys::netlink::netlink_test {
 namespace {
 
 using Catch::Contains;
@@ -84,4 +84,4 @@ TEST_CASE("a netdev that has another name by now is refused in the kernel's word
 }
 
 }  // namespace
-}  // namespace fabricscope::sys::netlink
+}  // namespace fabricscope::sys::netlink::netlink_test

@@ -10,7 +10,7 @@
 #include "fixture.hpp"
 #include "formats/eeprom/dump.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::optics_test {
 namespace {
 
 using Catch::Contains;
@@ -230,4 +230,4 @@ TEST_CASE("no driver is asked about a captured sysfs") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::optics_test

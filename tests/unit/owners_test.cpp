@@ -6,7 +6,7 @@
 #include "fixture.hpp"
 #include "owners/resolver.hpp"
 
-namespace fabricscope::owners {
+namespace fabricscope::owners::owners_test {
 namespace {
 
 constexpr const char* kUid = "0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0";
@@ -207,4 +207,4 @@ TEST_CASE("a thread of this kernel stands for its process") {
 }
 
 }  // namespace
-}  // namespace fabricscope::owners
+}  // namespace fabricscope::owners::owners_test

@@ -4,8 +4,7 @@
 
 #include "fixture.hpp"
 
-using namespace fabricscope;
-using namespace fabricscope::test;
+namespace fabricscope::test::pci_test {
 
 namespace {
 
@@ -267,3 +266,5 @@ TEST_CASE("the nearest GPU is found by the PCI tree, and else by NUMA distance")
                    R"(machine="physical",iommu="passthrough",nearest_gpu=")" + nearest + '"'));
   CHECK(server.value("platform_numa_nodes") == 4);
 }
+
+}  // namespace fabricscope::test::pci_test

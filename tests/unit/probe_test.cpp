@@ -7,7 +7,7 @@
 #include "probe/plan.hpp"
 #include "probe/watch.hpp"
 
-namespace fabricscope::probe {
+namespace fabricscope::probe::probe_test {
 namespace {
 
 Address address(std::string_view text) {
@@ -308,4 +308,4 @@ TEST_CASE("a rate is in bits, and needs its prefix") {
 }
 
 }  // namespace
-}  // namespace fabricscope::probe
+}  // namespace fabricscope::probe::probe_test

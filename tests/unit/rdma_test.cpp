@@ -8,7 +8,7 @@
 #include "collectors/rdma/port_reader.hpp"
 #include "fixture.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::rdma_test {
 namespace {
 
 constexpr const char* kPort = "class/infiniband/mlx5_0/ports/1";
@@ -334,4 +334,4 @@ TEST_CASE("past 64 adapters the rest share a thread, and no device is left out")
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::rdma_test

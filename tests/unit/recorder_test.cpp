@@ -16,7 +16,7 @@
 #include "diagnose/recording.hpp"
 #include "fixture.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::recorder_test {
 namespace {
 
 using diagnose::Evidence;
@@ -443,4 +443,4 @@ TEST_CASE("a label comes out of the recorder as it went in") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::recorder_test

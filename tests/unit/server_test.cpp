@@ -11,7 +11,7 @@
 #include "fixture.hpp"
 #include "serve/options.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::server_test {
 namespace {
 
 constexpr std::string_view kRequest = "GET / HTTP/1.1\r\n\r\n";
@@ -151,4 +151,4 @@ TEST_CASE("a request that never ends is refused") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::server_test

@@ -4,7 +4,7 @@
 
 #include "fabricscope/collector.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::settings_test {
 namespace {
 
 TEST_CASE("durations are read as people write them") {
@@ -43,4 +43,4 @@ TEST_CASE("a regular expression is not silently taken for a shell pattern") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::settings_test

@@ -11,7 +11,7 @@
 #include "fabricscope/text.hpp"
 #include "fixture.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::sflow_test {
 namespace {
 
 using namespace sflow;
@@ -359,4 +359,4 @@ TEST_CASE("property: damaged input keeps to what the fuzz targets demand") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::sflow_test

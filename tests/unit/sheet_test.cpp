@@ -8,7 +8,7 @@
 #include "evidence_fixture.hpp"
 #include "formats/cabling/identity.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::sheet_test {
 namespace {
 
 constexpr const char* kAsPlanned = "";
@@ -281,4 +281,4 @@ TEST_CASE("a first sheet checks clean whatever the switches call themselves, and
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::sheet_test

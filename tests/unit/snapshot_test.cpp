@@ -8,7 +8,7 @@
 #include "evidence_fixture.hpp"
 #include "fabricscope/text.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::snapshot_test {
 namespace {
 
 using namespace diagnose;
@@ -224,4 +224,4 @@ TEST_CASE("where no snapshot repeats another, the oldest goes") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::snapshot_test

@@ -10,7 +10,8 @@
 #include "fabricscope/text.hpp"
 #include "fixture.hpp"
 
-using namespace fabricscope;
+namespace fabricscope::test::subprocess_test {
+
 using Catch::Contains;
 
 namespace {
@@ -121,3 +122,5 @@ TEST_CASE("a program that overruns is asked to end, then killed with what it sta
 TEST_CASE("a process that a program leaves behind is not waited for, and does not stay") {
   CHECK(ends(output_of(script("sleep 100 & echo $!"))));
 }
+
+}  // namespace fabricscope::test::subprocess_test

@@ -3,7 +3,7 @@
 #include "collectors/rdma/rdma.hpp"
 #include "fixture.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::tenants_test {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -122,4 +122,4 @@ TEST_CASE("a virtual function can be kept to its state until a Pod takes its net
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::tenants_test

@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-namespace fabricscope::test {
+namespace fabricscope::test::text_test {
 namespace {
 
 TEST_CASE("only a whole unsigned 64-bit number is a count") {
@@ -33,4 +33,4 @@ TEST_CASE("a slip gets the nearest word, and a stranger none") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::text_test

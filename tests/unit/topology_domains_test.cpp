@@ -9,8 +9,9 @@
 #include "formats/cabling/hostlist.hpp"
 #include "topology/domains.hpp"
 
-using namespace fabricscope;
-using namespace fabricscope::topology;
+namespace fabricscope::test::topology_domains_test {
+
+using namespace topology;
 using cabling::Network;
 
 namespace {
@@ -342,3 +343,5 @@ TEST_CASE("domains: a host list expands to the names that it was made from") {
     REQUIRE(*cabling::expand_hostlist(cabling::compress_hostlist(names)) == names);
   }
 }
+
+}  // namespace fabricscope::test::topology_domains_test

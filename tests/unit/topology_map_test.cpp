@@ -3,8 +3,9 @@
 #include "fixture.hpp"
 #include "topology/map.hpp"
 
-using namespace fabricscope;
-using namespace fabricscope::topology;
+namespace fabricscope::test::topology_map_test {
+
+using namespace topology;
 using Catch::Matchers::Contains;
 
 namespace {
@@ -95,3 +96,5 @@ TEST_CASE("topology: a domain's name depends on the set of its switches alone") 
     CHECK(is_domain_name(domain_name(kStorageLeaf, Switches{{odd}})));
   }
 }
+
+}  // namespace fabricscope::test::topology_map_test

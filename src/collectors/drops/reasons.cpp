@@ -17,7 +17,7 @@ struct Synonym {
 // sFlow took many names from Linux. These tables hold those that differ.
 
 // include/net/dropreason-core.h
-constexpr Synonym kSoftware[] = {
+constexpr Synonym kKernelReasons[] = {
     {"qdisc_drop", "no_buffer_space"},
     {"qdisc_overlimit", "no_buffer_space"},
     {"fq_band_limit", "no_buffer_space"},
@@ -88,7 +88,7 @@ std::optional<uint32_t> translate(std::span<const Synonym> table, std::string_vi
 
 uint32_t reason_of(const sys::DropAlert& alert) {
   if (!alert.is_hardware) {
-    return translate(kSoftware, lower_case(alert.reason)).value_or(kUnknownDropReason);
+    return translate(kKernelReasons, lower_case(alert.reason)).value_or(kUnknownDropReason);
   }
   if (const auto code = translate(kTraps, alert.trap)) return *code;
   return translate(kTrapGroups, alert.trap_group).value_or(kUnknownDropReason);

@@ -12,11 +12,9 @@
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr std::string_view kAddress = "fabric_link_address_info";
 constexpr std::string_view kGateway = "fabric_link_gateway_info";
 constexpr std::string_view kGid = "fabric_rdma_port_gid_info";
 constexpr std::string_view kRoutes = "fabric_link_routes";
-constexpr std::string_view kState = "fabric_rdma_port_state";
 
 constexpr double kStateActive = 4;
 

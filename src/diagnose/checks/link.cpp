@@ -9,7 +9,6 @@
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr std::string_view kState = "fabric_rdma_port_state";
 constexpr double kPhysicallyDisabled = 3;
 
 // A total above `idle` shows that the port has had a link since its driver was loaded.

@@ -12,7 +12,6 @@
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr std::string_view kAddress = "fabric_link_address_info";
 constexpr std::string_view kNativeVlan = "fabric_neighbor_vlan_id";
 constexpr std::string_view kFec = "fabric_link_fec_info";
 

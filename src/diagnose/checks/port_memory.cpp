@@ -18,8 +18,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kFormat = "fabricscope-ports";
-constexpr int kVersion = 1;
-constexpr size_t kMostBytes = 1 << 20;
+constexpr int kPortsVersion = 1;
+constexpr size_t kMostPortsBytes = 1 << 20;
 
 template <class Port>
 auto fields_of(Port& port) {
@@ -48,7 +48,7 @@ Result<std::string> path_for(const Evidence& evidence, const Settings& settings)
 
 Result<std::vector<KnownPort>> recall(const std::string& path) {
   if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::vector<KnownPort>();
-  return decode_known_ports(TRY(sys::read_file(path, kMostBytes))).within(path);
+  return decode_known_ports(TRY(sys::read_file(path, kMostPortsBytes))).within(path);
 }
 
 // Such a function is still on the bus, and its driver is VFIO's or keeps an RDMA device for it.
@@ -62,7 +62,7 @@ bool is_lent(const KnownPort& port, const std::string& sysfs) {
 }  // namespace
 
 std::string encode_known_ports(std::span<const KnownPort> ports) {
-  Json document{{"format", kFormat}, {"version", kVersion}, {"ports", Json::array()}};
+  Json document{{"format", kFormat}, {"version", kPortsVersion}, {"ports", Json::array()}};
   for (const KnownPort& port : ports) {
     Json& entry = document["ports"].emplace_back(Json::object());
     for (const auto& [key, text] : fields_of(port)) {
@@ -77,9 +77,9 @@ Result<std::vector<KnownPort>> decode_known_ports(std::string_view text) {
     const Json document = Json::parse(unless_too_deep(text));
     if (document.at("format") != kFormat)
       return failure(Cause::malformed, "is not a list of ports");
-    if (const int version = document.at("version"); version != kVersion) {
+    if (const int version = document.at("version"); version != kPortsVersion) {
       return failure(Cause::unsupported, "has version {}, and this fabricscope reads {}", version,
-                     kVersion);
+                     kPortsVersion);
     }
     std::vector<KnownPort> ports;
     for (const Json& entry : document.at("ports")) {

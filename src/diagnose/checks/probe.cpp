@@ -11,7 +11,7 @@ namespace fabricscope::diagnose {
 namespace {
 
 constexpr size_t kMostPeersNamed = 3;
-constexpr std::string_view kState = "fabric_probe_peer_state";
+constexpr std::string_view kPeerState = "fabric_probe_peer_state";
 
 std::string list_text(std::span<const std::string> parts, std::string_view separator) {
   const size_t named = std::min(parts.size(), kMostPeersNamed);
@@ -21,7 +21,7 @@ std::string list_text(std::span<const std::string> parts, std::string_view separ
 
 std::vector<std::string> peers_that_are(std::string_view state, const PortView& port) {
   std::vector<std::string> peers;
-  for (const Observation* peer : port.all(kState)) {
+  for (const Observation* peer : port.all(kPeerState)) {
     if (peer->label("state") == state) peers.emplace_back(peer->label("peer"));
   }
   return peers;
@@ -29,7 +29,7 @@ std::vector<std::string> peers_that_are(std::string_view state, const PortView& 
 
 // One peer that is gone is that peer's trouble. It is critical when a rail reaches nobody.
 void judge_reach(const PortView& port, Report& report) {
-  const size_t peers = port.all(kState).size();
+  const size_t peers = port.all(kPeerState).size();
   const bool reaches_any = !peers_that_are("reachable", port).empty();
   const auto silent = peers_that_are("unreachable", port);
   const auto without_rdma = peers_that_are("no_rdma", port);
@@ -121,7 +121,7 @@ void judge_loss(const PortView& port, Duration window, Report& report) {
 
 void probe_rules(const NodeView& node, const Expectations& /*expected*/, Report& report) {
   for (const PortView& port : node.ports()) {
-    if (port.all(kState).empty()) continue;
+    if (port.all(kPeerState).empty()) continue;
     judge_reach(port, report);
     judge_mtu(port, report);
     judge_paths(port, report);

@@ -7,6 +7,10 @@
 
 namespace fabricscope::diagnose {
 
+// Series that several files of rules read.
+inline constexpr std::string_view kState = "fabric_rdma_port_state";
+inline constexpr std::string_view kAddress = "fabric_link_address_info";
+
 // A rule reports all that it sees. judge() drops what is to be skipped, folds symptoms into their
 // causes and adds the cable and the owners.
 struct Report {

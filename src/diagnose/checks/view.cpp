@@ -22,7 +22,7 @@ Readings::List named(const std::vector<const Observation*>& sorted, std::string_
       sorted, metric, {}, [](const Observation* one) { return std::string_view(one->name); });
 }
 
-Place place_of(const Observation& observation) {
+Place labelled_place(const Observation& observation) {
   return {std::string(observation.label("device")), std::string(observation.label("port")),
           std::string(observation.label("netdev"))};
 }
@@ -156,13 +156,13 @@ void NodeView::list_devices() {
 void NodeView::list_ports() {
   ByName<PortView> found;
   for (const Observation& info : evidence.named(kPortInfo)) {
-    const Place place = place_of(info);
+    const Place place = labelled_place(info);
     if (info.current) found[place.device + '/' + place.port].place = place;
   }
   // A netdev without RDMA stands for itself, and so does any while `rdma` is off.
   const bool knows_ports = has("rdma");
   for (const Observation& link : evidence.named("fabric_link_up")) {
-    const Place place = place_of(link);
+    const Place place = labelled_place(link);
     if (!link.current || (knows_ports && !place.device.empty())) continue;
     const bool is_alone = place.device.empty();
     found[is_alone ? '~' + place.netdev : place.device + '/' + place.port].place = place;
@@ -183,7 +183,7 @@ void NodeView::list_ports() {
 void NodeView::list_links() {
   for (const std::string_view sign : kSignsOfACable) {
     for (const Observation& observation : evidence.named(sign)) {
-      const Place place = place_of(observation);
+      const Place place = labelled_place(observation);
       PortView* port = port_of(place.device, place.port, place.netdev);
       if (port == nullptr || !observation.current) continue;
       if (std::ranges::count(port->links, place, &LinkView::place) > 0) continue;

@@ -135,8 +135,8 @@ class Checks final : public Collector {
   Saver saver_;
 };
 
-constexpr const Option* kOptions[] = {&kChecksWindow, &kSnapshotsEnabled, &kSnapshotsInterval,
-                                      &kSnapshotsBytes};
+constexpr const Option* kWatchOptions[] = {&kChecksWindow, &kSnapshotsEnabled, &kSnapshotsInterval,
+                                           &kSnapshotsBytes};
 
 }  // namespace
 
@@ -145,7 +145,7 @@ const CollectorType kChecksType{
     .summary = "The verdict of `fabricscope check` on the last `checks.window`. Only `run` has it.",
     .on_by_default = true,
     .metrics = kMetrics,
-    .options = kOptions,
+    .options = kWatchOptions,
 };
 
 Source checks_source(std::shared_ptr<const Registry> registry) {

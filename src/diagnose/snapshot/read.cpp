@@ -12,11 +12,11 @@
 namespace fabricscope::diagnose {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr size_t kMostHeadBytes = 64 << 10;
 // Anyone can make a hash that fits, and a parser's tree takes far more than the text.
-constexpr size_t kDeepest = 12;
+constexpr size_t kDeepestNesting = 12;
 constexpr size_t kMostKeys = 64;
 constexpr size_t kMostValues = 4'000'000;
 
@@ -85,7 +85,7 @@ Result<void> check_shape(std::string_view text) {
     if (letter == '[' || letter == '{') keys.push_back(0);
     if ((letter == ']' || letter == '}') && keys.size() > 1) keys.pop_back();
     if (letter == ',' || letter == '[' || letter == '{') ++values;
-    if (keys.size() > kDeepest) return refusal("is nested deeper than any snapshot");
+    if (keys.size() > kDeepestNesting) return refusal("is nested deeper than any snapshot");
     if (letter == ':' && ++keys.back() > kMostKeys)
       return refusal("has more keys than any snapshot");
     if (values > kMostValues) return refusal("has more values than any snapshot");
@@ -102,7 +102,7 @@ Result<std::string_view> member(std::string_view text, std::string_view name) {
   return text.substr(0, text.find(",\n\""));
 }
 
-std::string text_at(const Json& object, const char* key) {
+std::string required_text(const Json& object, const char* key) {
   return object.at(key).is_null() ? "" : object.at(key).get<std::string>();
 }
 
@@ -126,19 +126,20 @@ Result<SnapshotHead> head_in(std::string_view text) try {
   TRY(check_shape(line));
   const Json json = Json::parse(line += '}');
   if (json.at("version") != kSnapshotVersion) return refusal("has no version that ever was");
-  const WallTime taken = TRY(time_in(text_at(json, "taken")));
+  const WallTime taken = TRY(time_in(required_text(json, "taken")));
   const std::optional<Duration> uptime = TRY(uptime_in(json.at("uptime_seconds")));
-  SnapshotHead head{.run_id = text_at(json, "run_id"),
-                    .node = text_at(json, "node"),
+  SnapshotHead head{.run_id = required_text(json, "run_id"),
+                    .node = required_text(json, "node"),
                     .taken = taken,
                     .uptime = uptime,
                     .by_daemon = json.at("collected_by") == "daemon",
-                    .written_by = text_at(json, "written_by"),
-                    .note = text_at(json, "note")};
+                    .written_by = required_text(json, "written_by"),
+                    .note = required_text(json, "note")};
   for (const Json& it : json.at("triggers").get_ref<const Json::array_t&>()) {
-    head.triggers.push_back({text_at(it, "check"),
-                             {text_at(it, "device"), text_at(it, "port"), text_at(it, "netdev")},
-                             text_at(it, "evidence")});
+    head.triggers.push_back(
+        {required_text(it, "check"),
+         {required_text(it, "device"), required_text(it, "port"), required_text(it, "netdev")},
+         required_text(it, "evidence")});
   }
   return head;
 } catch (const Json::exception& error) {

@@ -6,6 +6,9 @@
 
 namespace fabricscope::diagnose::why {
 
+// Of pause frames, where nothing tells for how long a port was paused.
+inline constexpr double kStormFramesASecond = 1000;
+
 // Of two suspicions, the later one can explain the earlier.
 enum class Depth {
   hint,

@@ -19,54 +19,60 @@ struct Meaning {
   std::string_view summary;
 };
 
-using enum Fault;
-
 constexpr Meaning kMeanings[] = {
-    {"fec_mode", setting, Depth::behind_link, Harm::possible, "its FEC mode does not fit"},
-    {"subnet_manager", setting, Depth::behind_link, Harm::certain,
+    {"fec_mode", Fault::setting, Depth::behind_link, Harm::possible, "its FEC mode does not fit"},
+    {"subnet_manager", Fault::setting, Depth::behind_link, Harm::certain,
      "no subnet manager has set it up"},
-    {"device_gone", pcie, Depth::behind_link, Harm::certain, "the adapter is gone"},
-    {"adapter_health adapter_hung", pcie, Depth::pcie, Harm::possible, "the adapter has failed"},
-    {"adapter_temperature", pcie, Depth::pcie, Harm::none, "the adapter is hot"},
-    {"adapter_errors pcie_errors", pcie, Depth::pcie, Harm::none,
+    {"device_gone", Fault::pcie, Depth::behind_link, Harm::certain, "the adapter is gone"},
+    {"adapter_health adapter_hung", Fault::pcie, Depth::pcie, Harm::possible,
+     "the adapter has failed"},
+    {"adapter_temperature", Fault::pcie, Depth::pcie, Harm::none, "the adapter is hot"},
+    {"adapter_errors pcie_errors", Fault::pcie, Depth::pcie, Harm::none,
      "the adapter or its PCIe link has errors"},
-    {"pcie_link", pcie, Depth::pcie, Harm::none, "its PCIe link has trained down"},
-    {"link_down missing_port", link, Depth::link, Harm::certain, "the link is down"},
-    {"link_flap", link, Depth::link, Harm::possible, "the link went down and came back"},
-    {"link_speed link_width odd_speed", link, Depth::link, Harm::possible,
+    {"pcie_link", Fault::pcie, Depth::pcie, Harm::none, "its PCIe link has trained down"},
+    {"link_down missing_port", Fault::link, Depth::link, Harm::certain, "the link is down"},
+    {"link_flap", Fault::link, Depth::link, Harm::possible, "the link went down and came back"},
+    {"link_speed link_width odd_speed", Fault::link, Depth::link, Harm::possible,
      "the link runs below its speed"},
-    {"lane_power odd_lane", link, Depth::link, Harm::none, "a lane's signal is weak"},
-    {"module_fault module_temperature module_voltage", link, Depth::link, Harm::none,
+    {"lane_power odd_lane", Fault::link, Depth::link, Harm::none, "a lane's signal is weak"},
+    {"module_fault module_temperature module_voltage", Fault::link, Depth::link, Harm::none,
      "the module is outside its limits"},
-    {"saturated_counter", link, Depth::hint, Harm::none,
+    {"saturated_counter", Fault::link, Depth::hint, Harm::none,
      "an error counter is stuck, and hides new errors"},
-    {"icrc_errors", link, Depth::loss, Harm::none, "packets arrive damaged from further away"},
-    {"link odd_error_rate", link, Depth::link, Harm::none, "the link has errors"},
-    {"swapped_cables miswired", setting, Depth::behind_link, Harm::possible,
+    {"icrc_errors", Fault::link, Depth::loss, Harm::none,
+     "packets arrive damaged from further away"},
+    {"link odd_error_rate", Fault::link, Depth::link, Harm::none, "the link has errors"},
+    {"swapped_cables miswired", Fault::setting, Depth::behind_link, Harm::possible,
      "the cable is not where the sheet has it"},
-    {"wrong_module wrong_firmware odd_firmware numa", setting, Depth::hint, Harm::none,
+    {"wrong_module wrong_firmware odd_firmware numa", Fault::setting, Depth::hint, Harm::none,
      "it is not built like its peers"},
-    {"mtu_mismatch odd_mtu", setting, Depth::setting, Harm::possible, "its MTU does not fit"},
-    {"probe_mtu_black_hole", setting, Depth::setting, Harm::possible,
+    {"mtu_mismatch odd_mtu", Fault::setting, Depth::setting, Harm::possible,
+     "its MTU does not fit"},
+    {"probe_mtu_black_hole", Fault::setting, Depth::setting, Harm::possible,
      "large packets vanish on the way"},
-    {"vlan_mismatch", setting, Depth::setting, Harm::possible, "its VLAN is not the switch's"},
-    {"pfc_mismatch", setting, Depth::setting, Harm::possible, "PFC is not set as at the switch"},
-    {"missing_gid gid_index", setting, Depth::setting, Harm::possible,
+    {"vlan_mismatch", Fault::setting, Depth::setting, Harm::possible,
+     "its VLAN is not the switch's"},
+    {"pfc_mismatch", Fault::setting, Depth::setting, Harm::possible,
+     "PFC is not set as at the switch"},
+    {"missing_gid gid_index", Fault::setting, Depth::setting, Harm::possible,
      "its GID is missing or misplaced"},
-    {"settings", setting, Depth::setting, Harm::possible, "a setting is wrong"},
-    {"probe_unreachable", link, Depth::switch_drops, Harm::possible, "its peers do not answer"},
-    {"probe_path_loss probe_loss", link, Depth::loss, Harm::possible,
+    {"settings", Fault::setting, Depth::setting, Harm::possible, "a setting is wrong"},
+    {"probe_unreachable", Fault::link, Depth::switch_drops, Harm::possible,
+     "its peers do not answer"},
+    {"probe_path_loss probe_loss", Fault::link, Depth::loss, Harm::possible,
      "probes are lost on this rail"},
-    {"kernel_drops retransmits retries_exceeded", link, Depth::loss, Harm::none,
+    {"kernel_drops retransmits retries_exceeded", Fault::link, Depth::loss, Harm::none,
      "packets are lost on the way to or from this port"},
-    {"pause_storm", pause_storm, Depth::paused, Harm::none,
+    {"pause_storm", Fault::pause_storm, Depth::paused, Harm::none,
      "the port is paused for most of the time"},
-    {"pause_sent", pause_storm, Depth::congestion, Harm::none, "this adapter pauses its switch"},
-    {"congestion", congestion, Depth::congestion, Harm::none, "more arrives than is taken in"},
-    {"gpu_lost", gpu, Depth::gpu, Harm::certain, "it is lost"},
-    {"gpu_hung gpu_nvswitch gpu_nvlink_down", gpu, Depth::gpu, Harm::possible,
+    {"pause_sent", Fault::pause_storm, Depth::congestion, Harm::none,
+     "this adapter pauses its switch"},
+    {"congestion", Fault::congestion, Depth::congestion, Harm::none,
+     "more arrives than is taken in"},
+    {"gpu_lost", Fault::gpu, Depth::gpu, Harm::certain, "it is lost"},
+    {"gpu_hung gpu_nvswitch gpu_nvlink_down", Fault::gpu, Depth::gpu, Harm::possible,
      "the GPU's driver or its NVLinks have failed"},
-    {"gpu", gpu, Depth::gpu, Harm::none, "a GPU is sick"},
+    {"gpu", Fault::gpu, Depth::gpu, Harm::none, "a GPU is sick"},
 };
 
 const Meaning* meaning_of(const std::string& name) {
@@ -83,7 +89,7 @@ const Meaning* meaning_of(const std::string& name) {
 }
 
 Site site_of(const Case& known, const Part& port, const Series& finding, Fault fault) {
-  if (fault != gpu) return known.site_of(port, finding["netdev"]);
+  if (fault != Fault::gpu) return known.site_of(port, finding["netdev"]);
   return {.node = port.address.first, .gpu = finding["gpu"]};
 }
 
@@ -97,7 +103,7 @@ void weigh(const Case& known, const Part& port, const Series& finding, Suspicion
   const Presence held = presence_of(finding, known.period(), known.history.interval);
   if (meaning == nullptr || held.share == 0) return;
   const Site site = site_of(known, port, finding, meaning->fault);
-  if (meaning->fault == gpu ? !known.job.has_gpu(site.node, site.gpu) : !known.is_ours(port))
+  if (meaning->fault == Fault::gpu ? !known.job.has_gpu(site.node, site.gpu) : !known.is_ours(port))
     return;
   const Step step = known.tell(
       course_of(finding, known.period()),

@@ -12,7 +12,6 @@ namespace {
 
 constexpr double kLeastQueueBytes = 50'000;
 constexpr double kLeastEvents = 5;
-constexpr double kStormFramesASecond = 1000;
 
 class SwitchJudge {
  public:

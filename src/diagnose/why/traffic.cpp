@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kPausingShare = 0.05;
 constexpr double kStormShare = 0.2;
-constexpr double kStormFramesASecond = 1000;
 constexpr double kStoppedShare = 0.5;
 constexpr double kWatchedWeight = 0.8;
 constexpr size_t kMostEndsOfOneFault = 4;

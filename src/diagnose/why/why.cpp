@@ -15,12 +15,12 @@ constexpr size_t kMostCauses = 4;
 constexpr size_t kMostNoticed = 6;
 constexpr double kSkewSeconds = 5;
 
-struct Naming {
+struct FaultNaming {
   std::string_view name;
   std::string_view title;
 };
 
-constexpr Naming kFaults[] = {
+constexpr FaultNaming kFaults[] = {
     {"link", "A bad link"},
     {"congestion", "Congestion"},
     {"pause_storm", "A pause storm"},
@@ -31,7 +31,7 @@ constexpr Naming kFaults[] = {
 };
 
 // By the first word of the daemon's metrics, or the preset's kind.
-constexpr Naming kLayers[] = {
+constexpr FaultNaming kLayers[] = {
     {"steps", "steps"},   {"nccl", "nccl"},     {"dcgm", "dcgm"},
     {"gpu", "gpu"},       {"pci", "pci"},       {"rdma", "rdma"},
     {"link", "link"},     {"optics", "optics"}, {"neighbor", "neighbors"},

@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kGaps = " \t";
 constexpr size_t kNoNode = SIZE_MAX;
 
-enum class Kind { a_switch, adapter, router };
+enum class NodeKind { a_switch, adapter, router };
 
 struct Port {
   size_t line;
@@ -27,7 +27,7 @@ struct Port {
 
 struct Node {
   size_t line;
-  Kind kind;
+  NodeKind kind;
   std::string_view id;
   std::string_view description;
   std::vector<Port> ports;
@@ -42,17 +42,17 @@ std::optional<std::string_view> take_between(std::string_view& text, char open, 
   return inside;
 }
 
-std::optional<Kind> kind_of_record(std::string_view line) {
+std::optional<NodeKind> kind_of_record(std::string_view line) {
   const size_t gap = std::min(line.find_first_of(kGaps), line.size());
   const std::string_view rest = trim(line.substr(gap));
   if (!parse_count(rest.substr(0, rest.find_first_of(kGaps)))) return std::nullopt;
   const std::string word = lower_case(line.substr(0, gap));
-  if (word == "switch") return Kind::a_switch;
-  if (word == "ca" || word == "hca") return Kind::adapter;
-  return word == "rt" ? std::optional(Kind::router) : std::nullopt;
+  if (word == "switch") return NodeKind::a_switch;
+  if (word == "ca" || word == "hca") return NodeKind::adapter;
+  return word == "rt" ? std::optional(NodeKind::router) : std::nullopt;
 }
 
-Result<Node> read_node(const Line& line, Kind kind) {
+Result<Node> read_node(const Line& line, NodeKind kind) {
   std::string_view rest = line.text;
   const auto id = take_between(rest, '"', '"');
   if (!id) return fault(line.number, "the node has no id in quotes; is the file cut off?");
@@ -157,8 +157,8 @@ class Fabric {
   explicit Fabric(const std::vector<Node>& nodes) : nodes_(nodes), switch_of_(nodes.size()) {
     for (size_t index = 0; index < nodes.size(); ++index) {
       const Node& node = nodes[index];
-      if (node.kind == Kind::adapter) ++namesakes_[lower_case(node.description)];
-      if (node.kind != Kind::a_switch) continue;
+      if (node.kind == NodeKind::adapter) ++namesakes_[lower_case(node.description)];
+      if (node.kind != NodeKind::a_switch) continue;
       switch_of_[index] = built_.a_switch(switch_name_in(node.description), guid_of(node));
       built_.cabling.switches[switch_of_[index]].is_surveyed = true;
     }
@@ -167,9 +167,9 @@ class Fabric {
   Cabling build() && {
     for (size_t index = 0; index < nodes_.size(); ++index) {
       for (const Port& port : nodes_[index].ports) {
-        if (nodes_[port.peer].kind != Kind::a_switch) continue;
-        if (nodes_[index].kind == Kind::adapter) add_adapter(nodes_[index], port);
-        if (nodes_[index].kind != Kind::a_switch || index >= port.peer) continue;
+        if (nodes_[port.peer].kind != NodeKind::a_switch) continue;
+        if (nodes_[index].kind == NodeKind::adapter) add_adapter(nodes_[index], port);
+        if (nodes_[index].kind != NodeKind::a_switch || index >= port.peer) continue;
         built_.cabling.switch_links.push_back({switch_of_[index], switch_of_[port.peer],
                                                std::to_string(port.number),
                                                std::to_string(port.peer_number)});

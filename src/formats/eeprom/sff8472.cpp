@@ -8,6 +8,7 @@
 #include "formats/eeprom/sff8024.hpp"
 
 namespace fabricscope::eeprom {
+namespace sff8472 {
 namespace {
 
 constexpr Range kIdentity{kBasePage, 0, 96};
@@ -198,8 +199,10 @@ void decode(const Memory& memory, Module& module) {
 }
 
 }  // namespace
+}  // namespace sff8472
 
-const Standard kSff8472{"SFF-8472",  kIdentity, kLabel, constant_ranges,
-                        live_ranges, is_ready,  decode};
+const Standard kSff8472{
+    "SFF-8472",           sff8472::kIdentity, sff8472::kLabel, sff8472::constant_ranges,
+    sff8472::live_ranges, sff8472::is_ready,  sff8472::decode};
 
 }  // namespace fabricscope::eeprom

@@ -4,6 +4,7 @@
 #include "formats/eeprom/sff8024.hpp"
 
 namespace fabricscope::eeprom {
+namespace sff8636 {
 namespace {
 
 constexpr int kLanes = 4;
@@ -177,8 +178,10 @@ void decode(const Memory& memory, Module& module) {
 }
 
 }  // namespace
+}  // namespace sff8636
 
-const Standard kSff8636{"SFF-8636",  kIdentity, kLabel, constant_ranges,
-                        live_ranges, is_ready,  decode};
+const Standard kSff8636{
+    "SFF-8636",           sff8636::kIdentity, sff8636::kLabel, sff8636::constant_ranges,
+    sff8636::live_ranges, sff8636::is_ready,  sff8636::decode};
 
 }  // namespace fabricscope::eeprom
