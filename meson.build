@@ -4,7 +4,15 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'optimization=2',
+    'debug=false',
+    'warning_level=2',
+    # Most of a file's time goes to templates that its neighbours instantiate too.
+    'unity=on',
+    'unity_size=16',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -16,6 +24,7 @@ add_project_arguments(
   '-Wno-sign-conversion',
   '-Wnon-virtual-dtor',
   '-Wno-missing-field-initializers',
+  cpp.get_supported_arguments('-Wno-subobject-linkage'),  # wrong in a unity build
   '-D_GLIBCXX_ASSERTIONS',
   '-fstack-protector-strong',
   '-ffunction-sections',

@@ -17,7 +17,6 @@
 namespace fabricscope::cli {
 namespace {
 
-
 constexpr const Metric& kReloads = own::metric("fabric_config_reloads_total");
 constexpr const Metric& kReloadWorked = own::metric("fabric_config_last_reload_successful");
 

@@ -13,7 +13,7 @@
 #include "../fuzz/topology_properties.hpp"
 #include "sys/directory.hpp"
 
-namespace fabricscope::test {
+namespace fabricscope::test::properties_test {
 namespace {
 
 struct GoodFile {
@@ -112,4 +112,4 @@ TEST_CASE("what mlxlink prints and no module can have measured is no reading") {
 }
 
 }  // namespace
-}  // namespace fabricscope::test
+}  // namespace fabricscope::test::properties_test
