@@ -1,5 +1,6 @@
 #include "serve/server.hpp"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
@@ -20,6 +21,8 @@ namespace {
 
 constexpr uint64_t kStopId = 0;
 constexpr uint64_t kListenerId = 1;  // clients are numbered from here on
+
+constexpr size_t kSpareDescriptors = 4;
 
 constexpr const Metric& kCut = own::metric("fabric_http_connections_cut_total");
 
@@ -62,6 +65,7 @@ Server::Server(const Settings& settings, sys::Fd listener, sys::Fd poller, sys::
        {"deadline", "connection_limit", "backlog_limit", "request_size", "tls"}) {
     telemetry_.count(kCut, reason, 0);
   }
+  replace_spares();
 }
 
 Server::~Server() {
@@ -85,9 +89,7 @@ void Server::cut_overdue() {
   for (auto& [id, client] : clients_) {
     if (client.deadline <= now) cut(client, "deadline");
   }
-  if (!std::exchange(accepting_, true)) {
-    watch(EPOLL_CTL_MOD, listener_.get(), kListenerId, EPOLLIN | EPOLLONESHOT);
-  }
+  replace_spares();
 }
 
 void Server::work() {
@@ -112,8 +114,12 @@ void Server::accept_one() {
       sys::Fd::adopt(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   const std::lock_guard lock(mutex_);
   if (!socket && socket.error().cause == Cause::limit) {
-    accepting_ = false;  // trying again at once would spin; cut_overdue() resumes
-    return;
+    if (spares_.empty()) {
+      if (!clients_.empty()) cut(clients_.begin()->second, "connection_limit");
+      accepting_ = false;  // trying again at once would spin; replace_spares() resumes
+      return;
+    }
+    spares_.pop_back();
   }
   watch(EPOLL_CTL_MOD, listener_.get(), kListenerId, EPOLLIN | EPOLLONESHOT);
   if (!socket) return;
@@ -147,6 +153,18 @@ void Server::advance(uint64_t id) {
   // A helper program that is just starting holds a copy, which would keep the event alive.
   watch(EPOLL_CTL_DEL, client.connection.descriptor(), id, 0);
   clients_.erase(id);
+  replace_spares();
+}
+
+void Server::replace_spares() {
+  while (spares_.size() < kSpareDescriptors) {
+    auto spare = sys::Fd::adopt(fcntl(poller_.get(), F_DUPFD_CLOEXEC, 0));
+    if (!spare) break;
+    spares_.push_back(*std::move(spare));
+  }
+  if (!std::exchange(accepting_, true)) {
+    watch(EPOLL_CTL_MOD, listener_.get(), kListenerId, EPOLLIN | EPOLLONESHOT);
+  }
 }
 
 // The shutdown wakes a worker, which closes the connection. The reset frees the kernel's buffers.

@@ -48,6 +48,7 @@ class Server {
   void work();
   void accept_one();
   void advance(uint64_t id);
+  void replace_spares();
   void cut(Client& client, std::string_view reason);
   void keep_within_limits();
   bool watch(int operation, int descriptor, uint64_t id, uint32_t events) const;
@@ -65,6 +66,8 @@ class Server {
   std::shared_ptr<const Credentials> credentials_;
   std::map<uint64_t, Client> clients_;  // oldest first
   uint64_t last_id_;
+  // Given up for connections when the process can open no more, so that a scrape can say so.
+  std::vector<sys::Fd> spares_;
   bool accepting_ = true;
 
   std::vector<std::jthread> workers_;

@@ -1,6 +1,8 @@
 """The port, as Prometheus, curl and less polite clients meet it."""
 
 import gzip
+import os
+import resource
 import socket
 import ssl
 import subprocess
@@ -174,3 +176,15 @@ def test_tls_serves_a_large_page_to_the_right_clients_only(start_daemon, tree, p
 def test_unusable_tls_files_are_named(pki, certificate, key, complaint):
     flags = tls_flags(pki, certificate, key)
     assert complaint in fabricscope("run", "--check-config", *flags, status=2).stderr
+
+
+def test_a_scrape_is_answered_when_descriptors_have_run_out(start_daemon, tree):
+    daemon = start_daemon("--sysfs", tree, "--interval=1h", "--set=http.timeout=5m")
+    limit = max(map(int, os.listdir(f"/proc/{daemon.process.pid}/fd"))) + 1
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (limit, limit))
+    with ExitStack() as idle:
+        for _ in range(100):
+            idle.enter_context(connect(daemon))
+        page = daemon.scrape()
+    assert page.value("process_max_fds") == limit
+    assert page.value("fabric_http_connections_cut_total", reason="connection_limit") > 0
