@@ -46,6 +46,12 @@ def test_it_asks_for_the_metadata_of_this_nodes_pods_alone(api, start):
     assert call(api, 1).query["resourceVersion"] == "10"
 
 
+def test_it_connects_when_every_low_descriptor_is_taken(api, start):
+    fill = 'ulimit -Sn 2048; for n in {3..1100}; do eval "exec $n</dev/null"; done; exec "$@"'
+    start(api.url, api.credentials, launcher=["bash", "-c", fill, "bash"])
+    assert "watch" in call(api, 1).query
+
+
 def test_in_a_pod_it_finds_the_server_in_the_environment_and_only_if_asked(api, start):
     env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(api.server_port)}
     start("", api.credentials, "--set=owners.workloads=false", env=env).scrape_after_passes(3)
