@@ -347,5 +347,10 @@ TEST_CASE("a dump that is cut anywhere never gives another number than the whole
   CHECK(readable > 0);
 }
 
+TEST_CASE("an SFP's alarm flags count only if it says that it has them") {
+  CHECK(decoded(sfp().put(kA2 + 112, {0x80})).flags.empty());
+  CHECK(decoded(sfp().put(93, {0x80}).put(kA2 + 112, {0x80})).flags.size() == 1);
+}
+
 }  // namespace
 }  // namespace fabricscope::test::eeprom_test

@@ -126,10 +126,11 @@ class Calibration {
   bool external_;
 };
 
-void read_flags(const Page& page, Module& module) {
+void read_flags(const Page& page, bool has_level_flags, Module& module) {
   if (page.bit(kStatus, 7) || page.bit(kStatus, 6)) raise_flag("tx_disable", 1, module);
   if (page.bit(kStatus, 2)) raise_flag("tx_fault", 1, module);
   if (page.bit(kStatus, 1)) raise_flag("rx_los", 1, module);
+  if (!has_level_flags) return;
 
   // A high and a low bit for each quantity, in a word of alarms and a word of warnings.
   constexpr std::pair<std::string_view, int> kQuantities[] = {
@@ -168,7 +169,7 @@ void read_diagnostics(const Memory& memory, Module& module) {
       .tx_power_watts = calibration.tx_power()(page.word(102)),
       .rx_power_watts = calibration.rx_power()(page.word(104)),
   });
-  read_flags(page, module);
+  read_flags(page, memory.page(kBasePage).bit(93, 7), module);
 }
 
 void decode(const Memory& memory, Module& module) {
