@@ -505,3 +505,38 @@ def two_llamas(fabric):
 )
 def test_an_unknown_name_gets_the_nearest(run, subject, said):
     assert said in run(two_llamas, subject, status=2).stderr
+
+
+def move_owner(fabric, node, rail, metric, device):
+    fabric.remove("fabric_owner_queue_pairs", node=node, device=f"mlx5_{rail}")
+    fabric.set(metric, {"node": node, "device": device, **owner_of(node)}, steady(1))
+
+
+@story
+def bad_link_under_a_virtual_function(fabric):
+    fabric.slow_down()
+    fabric.set("fabric_link_crc_errors_total", port("n2", 1), counter(0, 20))
+    move_owner(fabric, "n2", 1, "fabric_owner_queue_pairs", "mlx5_9")
+    function = {"node": "n2", "device": "mlx5_9", "parent": "mlx5_1"}
+    fabric.set("fabric_rdma_device_info", function, steady(1))
+
+
+@story
+def bad_link_under_a_job_that_shows_no_queue_pair(fabric):
+    fabric.remove("training_step", "fabric_gpu_owner_info")
+    fabric.set("fabric_link_crc_errors_total", port("n2", 1), counter(0, 20))
+    for node in NODES:
+        for rail in 0, 1:
+            move_owner(fabric, node, rail, "fabric_owner_contexts", f"mlx5_{rail}")
+
+
+@pytest.mark.parametrize(
+    "spoil", [bad_link_under_a_virtual_function, bad_link_under_a_job_that_shows_no_queue_pair]
+)
+def test_a_link_is_the_jobs_however_it_uses_the_adapter(why, spoil):
+    assert first(why(spoil), "node", "device", "module_serial") == (
+        "link",
+        "n2",
+        "mlx5_1",
+        "S-n2-1",
+    )

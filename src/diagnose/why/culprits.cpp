@@ -44,8 +44,9 @@ std::string seen(std::string_view labels, std::string_view metric, const Matcher
 
 std::string owners_on(const Matchers& matchers, const std::string& range) {
   const std::string labels = fmt::format("node, device, {}", kOwnerLabels);
-  return seen(labels, "fabric_owner_queue_pairs", matchers, range) + " or " +
-         seen(labels, "fabric_rdma_owner_info", matchers, range);
+  return users_of_adapters(seen(labels, "fabric_owner_queue_pairs", matchers, range),
+                           seen(labels, "fabric_owner_contexts", matchers, range)) +
+         " or " + seen(labels, "fabric_rdma_owner_info", matchers, range);
 }
 
 class Search {
@@ -228,16 +229,16 @@ Result<void> find_other_jobs(Asker& asker, const Case& known, Suspicion& suspici
   const std::string range = known.period().range();
   Query users{"other jobs", ""};
   if (!site.device.empty()) {
-    users.text = owners_on({is("node", site.node), is("device", site.device)}, range);
+    users.text = owners_on({is("node", site.node)}, range);
   } else if (!site.switch_port.empty()) {
     users.text = fmt::format(
-        "({}) and on (node, device) {}", owners_on({}, range),
+        "group by ({}) (({}) and on (node, device) {})", kOwnerLabels, owners_on({}, range),
         seen("node, device", "fabric_neighbor_info", {is("switch", site.switch_name)}, range));
   }
-  if (!users.text.empty()) users.text = fmt::format("group by ({}) ({})", kOwnerLabels, users.text);
   TRY(asker.ask({&users}));
   std::set<Owner> others;
   for (const Row& row : users.rows) {
+    if (!site.device.empty() && row["device"] != site.device) continue;
     if (!row["command"].starts_with('[')) others.insert(job_of(row));  // a kernel module is no job
   }
   std::erase_if(others,

@@ -87,7 +87,8 @@ Result<Sightings> look_for(Asker& asker, const Subject& subject, bool by_name,
     found.own_adapters.text = seen("fabric_node_info", "");
     found.gpus.text = seen("fabric_gpu_up", "");
   } else {
-    found.adapters.text = seen("fabric_owner_queue_pairs", "device, ");
+    found.adapters.text = users_of_adapters(seen("fabric_owner_queue_pairs", "device, "),
+                                            seen("fabric_owner_contexts", "device, "));
     found.own_adapters.text = seen("fabric_rdma_owner_info", "device, ");
     found.gpus.text = seen("fabric_gpu_owner_info", "gpu, ");
   }
@@ -159,6 +160,26 @@ Error unknown(Asker& asker, const Subject& subject, const Period& period, const 
                               subject.name, time_text(period.start), time_text(period.end), help))};
 }
 
+// The link, the module and the slot under a virtual function are its parent's.
+Result<void> add_parents(Asker& asker, const Period& period, Footprint& job) {
+  Names devices;
+  for (const auto& [node, names] : job.devices) devices.insert(names.begin(), names.end());
+  if (devices.empty()) return {};
+  const Matchers functions{R"(parent!="")", is_one_of("node", job.nodes),
+                           is_one_of("device", devices)};
+  Query parents{"the parents of virtual functions",
+                fmt::format("group by (node, device, parent) (last_over_time({}{}))",
+                            selector("fabric_rdma_device_info", functions), period.range())};
+  TRY(asker.ask({&parents}));
+  for (const Row& row : parents.rows) {
+    const auto used = job.devices.find(row["node"]);
+    if (used != job.devices.end() && used->second.contains(row["device"])) {
+      used->second.insert(row["parent"]);
+    }
+  }
+  return {};
+}
+
 bool has_part(const std::map<std::string, Names>& parts, const std::string& node,
               const std::string& part) {
   const auto found = parts.find(node);
@@ -166,6 +187,10 @@ bool has_part(const std::map<std::string, Names>& parts, const std::string& node
 }
 
 }  // namespace
+
+std::string users_of_adapters(const std::string& queue_pairs, const std::string& contexts) {
+  return fmt::format("{0} or ({1} unless on (node, {2}) {0})", queue_pairs, contexts, kOwnerLabels);
+}
 
 Owner Owner::of(const Labels& labels) {
   const bool is_pod =
@@ -239,6 +264,7 @@ Result<Footprint> find_footprint(Asker& asker, const Subject& subject, const Per
   }
   if (subject.kind == Kind::workload) footprint.owner.labels.erase("pod");
   footprint.title = footprint.owner.name();
+  TRY(add_parents(asker, period, footprint));
   return footprint;
 }
 

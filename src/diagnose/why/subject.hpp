@@ -31,12 +31,16 @@ struct Owner {
 inline constexpr std::string_view kOwnerLabels =
     "namespace, workload, pod, slurm_job, user, unit, command";
 
+// Joins a query of fabric_owner_queue_pairs and one of fabric_owner_contexts. UCX shows no queue
+// pairs, so an owner that has none counts wherever it has a device open.
+std::string users_of_adapters(const std::string& queue_pairs, const std::string& contexts);
+
 struct Footprint {
   Owner owner;  // empty for a node
   std::string title;
   std::string query;
   Names nodes;
-  // By node. Where nothing says who uses them, all count.
+  // By node, with the parents of virtual functions. Where nothing says who uses them, all count.
   std::map<std::string, Names> devices;
   std::map<std::string, Names> gpus;
 
