@@ -138,7 +138,7 @@ def findings_and_congestion_are_tickets(fleet):
     fleet.fires("FabricNodeFinding", {"node": "a", "check": "acs"}, summary, "--node a")
     fleet.port("b").runs(LLAMA).counter("fabric_rdma_cnp_handled_total", 5000)
     summary = "ml/Job/llama is held back by congestion: cnp at 5%"
-    fleet.fires("FabricJobCongested", ML | {"trouble": "cnp"}, summary, WHY_ML)
+    fleet.fires("FabricJobCongested", ML | {"trouble": "cnp"}, summary, f"{WHY_ML} --since 45m")
     fleet.port("c").runs(SLURM).counter("fabric_rdma_cnp_handled_total", 500).is_paused(0.04)
 
 

@@ -85,6 +85,7 @@ groups:
             {{- if .Labels.slurm_job }}--slurm-job {{ .Labels.slurm_job }}
             {{- else if .Labels.workload }}--workload {{ .Labels.owner }}
             {{- else }}--node {{ .Labels.node }}{{ end }}{{ end }}
+            {{- if and $labels.owner (eq $labels.trouble "cnp" "pause") }} --since 45m{{ end }}
             --at {{ query "time()" | first | value | printf "%.0f" }}
           runbook: docs/runbook.md#fabricjobonbadadapter
 
