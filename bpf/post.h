@@ -109,7 +109,7 @@ __noinline __u64 count_request(struct post* post, __u64 address) {
     return 0;
   }
   post->key.operation = operation_of(request.opcode);
-  if (post->facts.type == VERBS_TYPE_UD) {
+  if (post->facts.type == VERBS_TYPE_UD || post->facts.type == VERBS_TYPE_DRIVER) {
     post->key.peer = peer_behind(post->key.queue_pair.process, request.address_handle);
   }
   count_message(post, sum_of_lengths(request.pieces, (__u32)request.piece_count));
@@ -130,13 +130,14 @@ static __always_inline void build_request(struct post* post, struct queue_pair* 
     qp->has_length = qp->has_address = false;
   } else if (role == ROLE_SET_ADDRESS) {
     post->key.peer = qp->peer = peer_behind(post->key.queue_pair.process, second);
-    qp->has_address = true;
+    qp->has_address = qp->takes_addresses = true;
   } else {
     qp->length = role == ROLE_SET_LIST ? sum_of_lengths(third, second)
                                        : (__u32)(role == ROLE_SET_LENGTH_3RD ? third : fourth);
     qp->has_length = true;
   }
-  if (qp->has_length && (qp->has_address || qp->facts.type != VERBS_TYPE_UD)) {
+  const bool needs_address = qp->takes_addresses || qp->facts.type == VERBS_TYPE_UD;
+  if (qp->has_length && (qp->has_address || !needs_address)) {
     post->key.operation = qp->operation;
     count_message(post, qp->length);
     qp->has_length = qp->has_address = false;

@@ -82,6 +82,7 @@ struct queue_pair {
   __u32 operation;
   __u8 has_length;
   __u8 has_address;
+  __u8 takes_addresses;  // as EFA's SRD does, whose type does not say so
   __u64 length;
 };
 

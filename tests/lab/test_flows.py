@@ -87,6 +87,10 @@ CASES = {
         verbs_case("datagrams"),
         {("rxe0", FAR, "send"): (1, 100), ("rxe0", NEAR, "send"): (1, 200)},
     ),
+    "datagrams of a driver's own type, as EFA has": (
+        verbs_case("driver_datagrams"),
+        {("rxe0", FAR, "send"): (1, 100), ("rxe0", NEAR, "send"): (1, 200)},
+    ),
     "a queue pair that is reset, and a number that is used again": (
         verbs_case("reuse"),
         {("rxe0", FAR, "write"): (2, 10 + 40), ("rxe0", NEAR, "write"): (1, 20)},

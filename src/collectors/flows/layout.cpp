@@ -43,6 +43,7 @@ static_assert(+VERBS_MASK_ADDRESS == +IBV_QP_AV);
 static_assert(+VERBS_MASK_PEER_NUMBER == +IBV_QP_DEST_QPN);
 static_assert(+VERBS_STATE_RESET == +IBV_QPS_RESET);
 static_assert(+VERBS_TYPE_UD == +IBV_QPT_UD);
+static_assert(+VERBS_TYPE_DRIVER == +IBV_QPT_DRIVER);
 static_assert(+VERBS_WRITE == +IBV_WR_RDMA_WRITE);
 static_assert(+VERBS_WRITE_WITH_IMMEDIATE == +IBV_WR_RDMA_WRITE_WITH_IMM);
 static_assert(+VERBS_SEND == +IBV_WR_SEND);

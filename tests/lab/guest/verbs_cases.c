@@ -85,7 +85,7 @@ static void bring_up(struct ibv_qp *qp, const struct end *peer, uint32_t peer_nu
 					  .retry_cnt = 7 };
 	for (int step = 0; step < 3; ++step) {
 		attributes.qp_state = IBV_QPS_INIT + step;
-		const int mask = IBV_QP_STATE | masks[qp->qp_type == IBV_QPT_UD][step];
+		const int mask = IBV_QP_STATE | masks[qp->qp_type != IBV_QPT_RC][step];
 		MUST(ibv_modify_qp(qp, &attributes, mask) == 0);
 	}
 }
@@ -162,9 +162,13 @@ static void builders(void)
 }
 
 // From one queue pair, 100 bytes to rxe1 and 200 to rxe0, with address and data in either order.
-static void datagrams(void)
+// The probes see it as of the type `shown`.
+static void datagrams(enum ibv_qp_type shown)
 {
-	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(connect_to_far(IBV_QPT_UD, IBV_QP_EX_WITH_SEND));
+	struct ibv_qp *plain = create(&near, IBV_QPT_UD, IBV_QP_EX_WITH_SEND);
+	plain->qp_type = shown;
+	bring_up(plain, &far, 999);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(plain);
 	struct ibv_ah_attr addresses[] = { address_of(&far), address_of(&near) };
 	struct ibv_ah *to_far = ibv_create_ah(near.domain, &addresses[0]);
 	struct ibv_ah *to_near = ibv_create_ah(near.domain, &addresses[1]);
@@ -285,7 +289,9 @@ int run_case(const char *name)
 	if (strcmp(name, "builders") == 0)
 		builders();
 	if (strcmp(name, "datagrams") == 0)
-		datagrams();
+		datagrams(IBV_QPT_UD);
+	if (strcmp(name, "driver_datagrams") == 0)
+		datagrams(IBV_QPT_DRIVER);
 	if (strcmp(name, "reuse") == 0)
 		reuse();
 	if (strcmp(name, "isolated") == 0)
