@@ -50,7 +50,9 @@ class Daemon(LabDaemon):
     def scrape(self):
         """A pass that took three intervals leaves out what it read first, as too old."""
         scrape, took = super().scrape, "fabric_collector_duration_seconds"
-        timely = wait_until(lambda: (page := scrape()).value(took) < 0.6 and page, "a quick pass")
+        timely = wait_until(
+            lambda: ((page := scrape()).value(took) or 0) < 0.6 and page, "a quick pass"
+        )
         return Links(timely.text)
 
     def after_passes(self, count):
