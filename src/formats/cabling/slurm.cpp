@@ -17,7 +17,7 @@ using Entry = SlurmTopology::Entry;
 constexpr std::string_view kKeys[] = {"switchname", "blockname",      "nodes", "switches",
                                       "blocksizes", "linkspeed",      "level", "blockindex",
                                       "blocksize",  "aggregatedblock"};
-constexpr std::string_view kSeparators = " \t;";
+constexpr std::string_view kSlurmGaps = " \t;";
 
 // The entry's index is its switch's.
 Result<void> declare(const std::vector<Entry>& entries, Builder& built) {
@@ -158,12 +158,12 @@ Result<void> add_statement(size_t line, std::string_view text, bool is_unended,
     text.remove_prefix(equals + 1);
     size_t end = text.find('=');
     if (end != text.npos) {
-      end = text.find_last_of(" \t;,", text.substr(0, end).find_last_not_of(kSeparators)) + 1;
+      end = text.find_last_of(" \t;,", text.substr(0, end).find_last_not_of(kSlurmGaps)) + 1;
     }
     std::string value(text.substr(0, end));
     text.remove_prefix(value.size());
     std::erase(value, '"');
-    value.erase(value.find_last_not_of(text.empty() ? kSeparators : " \t;,") + 1);
+    value.erase(value.find_last_not_of(text.empty() ? kSlurmGaps : " \t;,") + 1);
     if (value.ends_with(',') || (value.empty() && is_unended)) {
       return fault(line, "the value of {} is not finished; is the file cut off?", shown(key));
     }
@@ -183,7 +183,7 @@ Result<void> add_statement(size_t line, std::string_view text, bool is_unended,
   }
   const Entry entry{line, values[is_block ? "blockname" : "switchname"], values["nodes"],
                     values["switches"]};
-  if (entry.name.find_first_of(kSeparators) != entry.name.npos) {
+  if (entry.name.find_first_of(kSlurmGaps) != entry.name.npos) {
     return fault(line, "{} is not one name; is the file cut off?", shown(entry.name));
   }
   if (is_unended && entry.nodes.empty() && entry.children.empty()) {
