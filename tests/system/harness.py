@@ -106,10 +106,13 @@ class Scraped:
 
     url: str
 
-    def scrape(self) -> Page:
+    def scrape_text(self) -> str:
         response = get(f"{self.url}/metrics")
         assert response.status == 200, response.body
-        return Page(response.body.decode())
+        return response.body.decode()
+
+    def scrape(self) -> Page:
+        return Page(self.scrape_text())
 
     def scrape_until(self, condition: Callable[[Page], object], what: str) -> Page:
         def look() -> Page | None:
