@@ -1,3 +1,6 @@
+// Before <linux/if.h>, with which it clashes otherwise.
+#include <net/if.h>
+//
 #include <linux/ethtool_netlink.h>
 #include <linux/if.h>
 #include <linux/if_link.h>
