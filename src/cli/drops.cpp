@@ -8,9 +8,9 @@
 #include "cli/json.hpp"
 #include "clients/daemon.hpp"
 #include "collectors/drops/recent.hpp"
-#include "core/json_depth.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/drop_reasons.hpp"
+#include "formats/json.hpp"
 #include "sys/drop_monitor.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
@@ -71,7 +71,7 @@ Result<std::vector<diagnose::Tenure>> ask_daemon(const DropsFlags& flags,
   }
   std::vector<diagnose::Tenure> tenures;
   try {
-    const Json page = Json::parse(unless_too_deep(TRY(reply)));
+    const Json page = parse_json<Json>(TRY(reply));
     for (const Json& record : page.at("records")) {
       diagnose::Tenure tenure{text_of(record, "device"), record.at("queue_pair"),
                               field_of<uint32_t>(record, "peer_queue_pair"),
@@ -285,7 +285,7 @@ Result<void> show_drops(const DropsFlags& flags) {
   TRY(check_filters(flags));
   const std::string reply = TRY(daemon_client::fetch_records(flags.daemon, "drops"));
   try {
-    return sys::write_to_stdout(TRY(present(Json::parse(unless_too_deep(reply)), flags)));
+    return sys::write_to_stdout(TRY(present(parse_json<Json>(reply), flags)));
   } catch (const Json::exception&) {
     return failure(Cause::failed, "{}: the reply is not a list of drops", flags.daemon.url);
   }

@@ -8,8 +8,8 @@
 #include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "clients/daemon.hpp"
-#include "core/json_depth.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 #include "owners/owner.hpp"
 #include "sys/process.hpp"
 
@@ -99,7 +99,7 @@ Result<std::string> present(const Json& reply, const TopFlags& flags) {
 Result<std::string> look(const TopFlags& flags) {
   const std::string reply = TRY(daemon_client::fetch_records(flags.daemon, "flows"));
   try {
-    return present(Json::parse(unless_too_deep(reply)), flags).within(flags.daemon.url);
+    return present(parse_json<Json>(reply), flags).within(flags.daemon.url);
   } catch (const Json::exception&) {
     return failure(Cause::failed, "{}: the reply is not a list of flows", flags.daemon.url);
   }

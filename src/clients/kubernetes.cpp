@@ -1,11 +1,11 @@
 #include "clients/kubernetes.hpp"
 
 #include <fcntl.h>
-#include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
 #include "clients/secrets.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 #include "sys/process.hpp"
 #include "sys/socket.hpp"
 
@@ -30,7 +30,7 @@ Result<sys::Endpoint> find_server(std::string_view configured) {
 
 // A refusal's body is a Status object, unless a proxy wrote it.
 std::string explanation_in(const std::string& body) {
-  const auto status = nlohmann::json::parse(body, nullptr, false);
+  const auto status = try_parse_json<nlohmann::json>(body);
   const auto message = status.find("message");
   return message != status.end() && message->is_string() ? message->get<std::string>() : "";
 }

@@ -1,10 +1,9 @@
 #include "clients/kubernetes_config_map.hpp"
 
-#include <nlohmann/json.hpp>
 #include <openssl/evp.h>
 
 #include "clients/kubernetes_node.hpp"
-#include "core/json_depth.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::kubernetes {
 namespace {
@@ -57,7 +56,7 @@ Result<std::string> ConfigMapEntry::read() {
   if (!reply && last_refusal().status == 404) return std::string();
   if (!reply) return explained(reply.error(), "reading");
   try {
-    const Json object = Json::parse(unless_too_deep(*reply));
+    const Json object = parse_json<Json>(*reply);
     version_ = object.at("metadata").at("resourceVersion");
     // `kubectl create configmap` puts a file there if it is text.
     const std::string text = object.value("data", Json::object()).value(key_, "");

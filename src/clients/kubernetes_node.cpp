@@ -1,12 +1,10 @@
 #include "clients/kubernetes_node.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cmath>
 #include <ctime>
 
-#include "core/json_depth.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::kubernetes {
 namespace {
@@ -46,7 +44,7 @@ const Remedy& remedy_for(const Refusal& refusal) {
 
 Result<Node> parse_node(const std::string& reply) {
   try {
-    const Json node = Json::parse(unless_too_deep(reply));
+    const Json node = parse_json<Json>(reply);
     const Json& metadata = node.at("metadata");
     return Node{metadata.at("resourceVersion"), metadata.value("labels", Entries()),
                 metadata.value("annotations", Entries())};
@@ -61,7 +59,7 @@ Result<std::optional<Condition>> parse_condition(const std::string& reply, std::
     return event != Json::parse_event_t::key || depth > 2 || key == "status" || key == "conditions";
   };
   try {
-    const Json node = Json::parse(unless_too_deep(reply), is_needed);
+    const Json node = try_parse_json<Json>(reply, is_needed);
     for (const Json& entry : node.at("status").value("conditions", Json::array())) {
       if (entry.at("type") != std::string(type)) continue;
       return std::optional(

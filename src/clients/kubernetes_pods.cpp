@@ -1,12 +1,12 @@
 #include "clients/kubernetes_pods.hpp"
 
-#include <nlohmann/json.hpp>
 #include <pthread.h>
 
 #include <algorithm>
 #include <csignal>
 #include <random>
 
+#include "formats/json.hpp"
 #include "sys/capabilities.hpp"
 
 namespace fabricscope::kubernetes {
@@ -92,7 +92,7 @@ Json parse(std::string_view document) {
                               depth == references_at + 1;
     return !is_reference || member(parsed, "controller") == true;
   };
-  return Json::parse(document, keeps, false);
+  return try_parse_json<Json>(document, keeps);
 }
 
 std::string workload_of(const Json& metadata) {

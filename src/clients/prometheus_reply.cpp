@@ -1,11 +1,10 @@
 #include "clients/prometheus_reply.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cmath>
 
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::prometheus_client {
 namespace {
@@ -97,7 +96,7 @@ Result<size_t> Reply::take_token(std::string_view text) {
   }
   if (end >= text.size()) return 0;
   if (has_escapes) {
-    const auto parsed = nlohmann::json::parse(text.substr(0, end + 1), nullptr, false);
+    const auto parsed = try_parse_json<nlohmann::json>(text.substr(0, end + 1));
     if (!parsed.is_string()) return not_prometheus();
     TRY(take_string(parsed.get_ref<const std::string&>()));
   } else {
@@ -156,7 +155,7 @@ Result<void> Reply::finish() const {
 }
 
 std::string error_in(const std::string& body) {
-  const auto reply = nlohmann::json::parse(body, nullptr, false);
+  const auto reply = try_parse_json<nlohmann::json>(body);
   const auto error = reply.find("error");
   if (error == reply.end() || !error->is_string()) return {};
   return printable(error->get_ref<const std::string&>().substr(0, kMaxQuotedBytes));

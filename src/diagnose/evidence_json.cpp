@@ -1,14 +1,13 @@
 // Evidence and recordings as JSON. They are written without a tree, which would take ten times the
 // memory of the text.
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <cmath>
 
-#include "core/json_depth.hpp"
 #include "diagnose/by_name.hpp"
 #include "diagnose/recording.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 #include "formats/json_text.hpp"
 
 namespace fabricscope::diagnose {
@@ -18,7 +17,6 @@ using Json = nlohmann::ordered_json;  // labels keep their order
 using json_text::quote;
 
 constexpr uint64_t kEvidenceVersion = 1;
-constexpr int kDeepest = 16;
 constexpr State kSourceStates[] = {State::starting, State::up,          State::failed,
                                    State::stuck,    State::unsupported, State::off};
 
@@ -183,8 +181,7 @@ Recording recording_from(const Json& json) {
 template <class T>
 Result<T> parse(std::string_view text, std::string_view what, T (*read)(const Json&)) {
   try {
-    if (is_nested_beyond(kDeepest, text)) throw std::invalid_argument("it is nested too deeply");
-    return read(Json::parse(text));
+    return read(parse_json<Json>(text));
   } catch (const std::exception& error) {
     std::string_view cause = error.what();
     if (cause.starts_with("[json.")) cause.remove_prefix(cause.find(' ') + 1);

@@ -1,11 +1,10 @@
 #include "formats/lldpcli.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <limits>
 
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::lldpcli {
 namespace {
@@ -76,7 +75,7 @@ std::string without_stray_bytes(std::string_view text) {
 }
 
 Result<Json> parse(std::string_view output, const char* root) {
-  Json json = Json::parse(without_stray_bytes(trim(output)), nullptr, false);
+  Json json = try_parse_json<Json>(without_stray_bytes(trim(output)));
   if (Element(&json)[root]) return json;
   return failure(Cause::malformed, "its output is not json0, which lldpd has from version 1.0");
 }

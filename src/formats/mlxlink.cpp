@@ -1,11 +1,10 @@
 #include "formats/mlxlink.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cmath>
 
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::mlxlink {
 namespace {
@@ -229,7 +228,7 @@ std::string one_line(std::string_view text) {
 }  // namespace
 
 Result<Report> decode(std::string_view json) {
-  const Json document = Json::parse(json, nullptr, false);
+  const Json document = try_parse_json<Json>(json);
   if (document.is_discarded()) return failure(Cause::malformed, "its output is not JSON");
   const Field root(&document);
   const Field output = root["result"]["output"];

@@ -1,10 +1,9 @@
 #include "topology/map.hpp"
 
 #include <fcntl.h>
-#include <nlohmann/json.hpp>
 
-#include "core/json_depth.hpp"
 #include "formats/cabling/identity.hpp"
+#include "formats/json.hpp"
 #include "sys/fd.hpp"
 #include "topology/map_lines.hpp"
 
@@ -19,7 +18,7 @@ Error not_a_map() {
 }
 
 Result<void> check_header(std::string_view line) {
-  const Json header = Json::parse(unless_too_deep(line), nullptr, false);
+  const Json header = try_parse_json<Json>(line);
   if (!header.is_object() || header.value("format", "") != kMapFormat) return not_a_map();
   if (const int64_t version = header.at("version"); version > kMapVersion) {
     return failure(Cause::unsupported,
@@ -38,7 +37,7 @@ Result<void> for_each_record(const NextBytes& next, std::string_view word, const
     try {
       if (!std::exchange(has_begun, true)) return check_header(line);
       if (line.find(word) == line.npos && line.find(R"("end")") == line.npos) return {};
-      const Json record = Json::parse(unless_too_deep(line));
+      const Json record = parse_json<Json>(line);
       has_ended = record.contains("end");
       return each(record);
     } catch (const Json::exception&) {

@@ -96,6 +96,7 @@ TEST_CASE("JSON that is nested deeply enough to overflow the stack is refused") 
   CHECK_FALSE(diagnose::decode_known_ports(object));
   CHECK_FALSE(diagnose::verdict_from_json(object));
   CHECK_FALSE(diagnose::evidence_from_json(object));
+  CHECK(mlxlink::decode(object).error().message == "its output is not JSON");
 }
 
 TEST_CASE("what mlxlink prints and no module can have measured is no reading") {

@@ -1,12 +1,11 @@
 #include "diagnose/checks/port_memory.hpp"
 
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
-#include "core/json_depth.hpp"
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/checks/known_ports.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 #include "inventory/inventory.hpp"
 #include "inventory/state_dir.hpp"
 #include "sys/directory.hpp"
@@ -69,12 +68,12 @@ std::string encode_known_ports(std::span<const KnownPort> ports) {
       if (!text->empty()) entry[key] = *text;
     }
   }
-  return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return ascii_json(document, 2) + "\n";
 }
 
 Result<std::vector<KnownPort>> decode_known_ports(std::string_view text) {
   try {
-    const Json document = Json::parse(unless_too_deep(text));
+    const Json document = parse_json<Json>(text);
     if (document.at("format") != kFormat)
       return failure(Cause::malformed, "is not a list of ports");
     if (const int version = document.at("version"); version != kPortsVersion) {

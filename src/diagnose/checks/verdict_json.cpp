@@ -1,12 +1,10 @@
 #include "diagnose/checks/verdict_json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cmath>
 
-#include "core/json_depth.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
@@ -14,10 +12,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr double kLongestWindowSeconds = 1e9;
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 Json describe(const Finding& finding) {
   Json object{
@@ -51,13 +45,9 @@ Json describe(const Omission& omission) {
   };
 }
 
-std::string text_at(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? "" : found->get<std::string>();
-}
-
 Place place_in(const Json& object) {
-  return {text_at(object, "device"), text_at(object, "port"), text_at(object, "netdev")};
+  return {text_or_empty(object, "device"), text_or_empty(object, "port"),
+          text_or_empty(object, "netdev")};
 }
 
 template <class Enum>
@@ -74,22 +64,22 @@ Result<Finding> finding_in(const Json& object) {
   return Finding{object.at("check").get<std::string>(),
                  severity,
                  place_in(object),
-                 text_at(object, "evidence"),
-                 text_at(object, "next"),
-                 {text_at(object, "switch"), text_at(object, "switch_port"),
-                  text_at(object, "module_serial"), text_at(object, "cable_label")},
+                 text_or_empty(object, "evidence"),
+                 text_or_empty(object, "next"),
+                 {text_or_empty(object, "switch"), text_or_empty(object, "switch_port"),
+                  text_or_empty(object, "module_serial"), text_or_empty(object, "cable_label")},
                  object.value("owners", std::vector<std::string>()),
                  object.value("symptoms", std::vector<std::string>()),
                  scope,
                  {},
-                 text_at(object, "node"),
-                 text_at(object, "gpu")};
+                 text_or_empty(object, "node"),
+                 text_or_empty(object, "gpu")};
 }
 
 Result<Verdict> verdict_in(const Json& object) {
   Verdict verdict;
   verdict.status = TRY(word_at<Severity>(object, "status", kSeverityNames));
-  verdict.node = text_at(object, "node");
+  verdict.node = text_or_empty(object, "node");
   const double window = std::clamp(object.value("window_seconds", 0.0), 0.0, kLongestWindowSeconds);
   verdict.window = std::chrono::round<Duration>(std::chrono::duration<double>(window));
   for (const Json& finding : object.at("findings").get_ref<const Json::array_t&>()) {
@@ -98,7 +88,7 @@ Result<Verdict> verdict_in(const Json& object) {
   if (!object.contains("not_checked")) return verdict;
   for (const Json& omission : object.at("not_checked").get_ref<const Json::array_t&>()) {
     verdict.not_checked.push_back(
-        {text_at(omission, "check"), place_in(omission), text_at(omission, "reason")});
+        {text_or_empty(omission, "check"), place_in(omission), text_or_empty(omission, "reason")});
   }
   return verdict;
 }
@@ -113,12 +103,12 @@ std::string verdict_to_json(const Verdict& verdict, bool indented) {
               {"not_checked", Json::array()}};
   for (const Finding& finding : verdict.findings) object["findings"].push_back(describe(finding));
   for (const Omission& one : verdict.not_checked) object["not_checked"].push_back(describe(one));
-  return object.dump(indented ? 2 : -1, ' ', true, Json::error_handler_t::replace);
+  return ascii_json(object, indented ? 2 : -1);
 }
 
 Result<Verdict> verdict_from_json(std::string_view text) {
   try {
-    return verdict_in(Json::parse(unless_too_deep(text))).within("not a verdict");
+    return verdict_in(parse_json<Json>(text)).within("not a verdict");
   } catch (const Json::exception& error) {
     return failure(Cause::malformed, "not a verdict: {:.200}", printable(error.what()));
   }

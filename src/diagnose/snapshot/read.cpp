@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 #include <ctime>
@@ -8,6 +7,7 @@
 #include "diagnose/snapshot/file.hpp"
 #include "diagnose/snapshot/sha256.hpp"
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr size_t kMostHeadBytes = 64 << 10;
 // Anyone can make a hash that fits, and a parser's tree takes far more than the text.
-constexpr size_t kDeepestNesting = 12;
+constexpr size_t kDeepestNesting = 11;
 constexpr size_t kMostKeys = 64;
 constexpr size_t kMostValues = 4'000'000;
 
@@ -74,22 +74,10 @@ Result<std::string> verified_hash(std::string_view text) {
 }
 
 Result<void> check_shape(std::string_view text) {
-  std::vector<size_t> keys{0};  // of each object or list that is open
-  size_t values = 0;
-  bool quoted = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '\\') ++at;
-    if (letter == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (letter == '[' || letter == '{') keys.push_back(0);
-    if ((letter == ']' || letter == '}') && keys.size() > 1) keys.pop_back();
-    if (letter == ',' || letter == '[' || letter == '{') ++values;
-    if (keys.size() > kDeepestNesting) return refusal("is nested deeper than any snapshot");
-    if (letter == ':' && ++keys.back() > kMostKeys)
-      return refusal("has more keys than any snapshot");
-    if (values > kMostValues) return refusal("has more values than any snapshot");
-  }
+  const JsonShape shape = shape_of_json(text);
+  if (shape.depth > kDeepestNesting) return refusal("is nested deeper than any snapshot");
+  if (shape.keys > kMostKeys) return refusal("has more keys than any snapshot");
+  if (shape.values > kMostValues) return refusal("has more values than any snapshot");
   return {};
 }
 
@@ -124,7 +112,7 @@ Result<std::optional<Duration>> uptime_in(const Json& value) {
 Result<SnapshotHead> head_in(std::string_view text) try {
   std::string line(text.substr(0, std::min(text.find(",\n"), kMostHeadBytes)));
   TRY(check_shape(line));
-  const Json json = Json::parse(line += '}');
+  const Json json = parse_json<Json>(line += '}');
   if (json.at("version") != kSnapshotVersion) return refusal("has no version that ever was");
   const WallTime taken = TRY(time_in(required_text(json, "taken")));
   const std::optional<Duration> uptime = TRY(uptime_in(json.at("uptime_seconds")));

@@ -1,11 +1,11 @@
 #include "topology/label/health.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <set>
 
 #include "fabricscope/text.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::topology::label {
 namespace {
@@ -16,9 +16,7 @@ using kubernetes::Condition;
 constexpr size_t kMostNamed = 8;
 
 std::string text_at(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  if (found == object.end() || found->is_null()) return "";
-  return printable(found->get<std::string>().substr(0, 64));
+  return printable(text_or_empty(object, key).substr(0, 64));
 }
 
 // "link_down on mlx5_3/1 (rail3) to leaf4 swp7"
@@ -47,7 +45,7 @@ Condition condition_of(const std::string& verdict) {
   const auto is_needed = [](int /*depth*/, Json::parse_event_t event, const Json& key) {
     return event != Json::parse_event_t::key || key != "not_checked";
   };
-  const Json parsed = Json::parse(verdict, is_needed);
+  const Json parsed = try_parse_json<Json>(verdict, is_needed);
   std::set<std::string> faults;
   std::set<std::string> doubts;
   for (const Json& finding : parsed.at("findings").get_ref<const Json::array_t&>()) {

@@ -1,12 +1,12 @@
 #include "topology/label/verdict.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <set>
 
 #include "formats/cabling/identity.hpp"
+#include "formats/json.hpp"
 
 namespace fabricscope::topology::label {
 namespace {
@@ -26,7 +26,7 @@ struct Basis {
 std::string encode(const Basis& basis) {
   Json json{{"version", kBasisVersion}, {"domain", basis.domain}};
   if (!basis.switches.empty()) json["switches"] = basis.switches;
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+  return ascii_json(json);
 }
 
 // One that is damaged counts as none, and is replaced.
@@ -34,7 +34,7 @@ Result<std::optional<Basis>> basis_of(const Tree& tree, const Node& node) {
   const auto found = node.annotations.find(tree.annotation);
   if (found == node.annotations.end()) return std::optional<Basis>();
   try {
-    const Json json = Json::parse(found->second);
+    const Json json = parse_json<Json>(found->second);
     if (json.at("version").get<int64_t>() > kBasisVersion) {
       return failure(Cause::unsupported, "a later release wrote the annotation {}", found->first);
     }
