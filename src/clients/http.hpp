@@ -15,10 +15,16 @@ namespace fabricscope::http {
 struct Url {
   bool is_tls = false;
   sys::Endpoint endpoint;
+  std::string path{};  // with no slash at its end
 };
 
-// http://HOST or https://HOST, with or without a port.
-Result<Url> parse_url(std::string_view text);
+enum class UrlForm { server, tls_server, server_and_path };
+
+// http://HOST or https://HOST, with or without a port. No error quotes a password or a query.
+Result<Url> parse_url(std::string_view text, UrlForm form = UrlForm::server);
+
+// For a name in a path, or a value in a query or a form.
+std::string escape(std::string_view text);
 
 // Files, read anew for each request since they rotate. Any may be empty.
 struct Credentials {

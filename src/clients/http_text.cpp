@@ -2,24 +2,42 @@
 // target replaces.
 #include "clients/http.hpp"
 #include "clients/secrets.hpp"
+#include "fabricscope/text.hpp"
 
 namespace fabricscope::http {
 
-Result<Url> parse_url(std::string_view text) {
+Result<Url> parse_url(std::string_view text, UrlForm form) {
   TRY(check_has_no_secret(text));
   const bool is_tls = text.starts_with("https://");
-  if (is_tls || text.starts_with("http://")) {
-    std::string authority(text.substr(text.find('/') + 2));
-    if (authority.ends_with('/')) authority.pop_back();
-    if (authority.ends_with(']') || authority.find(':') == authority.npos) {
-      authority += is_tls ? ":443" : ":80";
-    }
-    const auto endpoint = sys::parse_endpoint(authority);
-    if (endpoint && !endpoint->host.empty() && authority.find('/') == authority.npos) {
-      return Url{is_tls, *endpoint};
-    }
+  const bool needs_tls = form == UrlForm::tls_server;
+  const Error misshapen = failure(
+      Cause::malformed, R"("{}" is not {})", text,
+      needs_tls ? "https://HOST or https://HOST:PORT" : "http://HOST:PORT or https://HOST:PORT");
+  if (!is_tls && (needs_tls || !text.starts_with("http://"))) return misshapen;
+
+  std::string_view path = text.substr(text.find('/') + 2);
+  std::string authority(path.substr(0, path.find('/')));
+  path.remove_prefix(authority.size());
+  if (path.ends_with('/')) path.remove_suffix(1);
+  if (authority.ends_with(']') || authority.find(':') == authority.npos) {
+    authority += is_tls ? ":443" : ":80";
   }
-  return failure(Cause::malformed, R"("{}" is not http://HOST:PORT or https://HOST:PORT)", text);
+  const auto endpoint = sys::parse_endpoint(authority);
+  if (!endpoint || endpoint->host.empty()) return misshapen;
+  if (!path.empty() && form != UrlForm::server_and_path) return misshapen;
+  if (path.find(' ') != path.npos || printable(path) != path) {
+    return failure(Cause::malformed, R"("{}" may have a path, but nothing after it)", text);
+  }
+  return Url{is_tls, *endpoint, std::string(path)};
+}
+
+std::string escape(std::string_view text) {
+  std::string escaped;
+  for (const unsigned char byte : text) {
+    const bool plain = std::isalnum(byte) != 0 || byte == '-' || byte == '.' || byte == '_';
+    escaped += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return escaped;
 }
 
 Receive gather(const Request& request, std::string& reply) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "clients/secrets.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/json.hpp"
 #include "sys/process.hpp"
@@ -13,9 +12,7 @@ namespace fabricscope::kubernetes {
 namespace {
 
 Result<sys::Endpoint> parse_server(std::string_view url) {
-  TRY(http::check_has_no_secret(url));
-  if (const auto parsed = http::parse_url(url); parsed && parsed->is_tls) return parsed->endpoint;
-  return failure(Cause::malformed, R"("{}" is not https://HOST or https://HOST:PORT)", url);
+  return TRY(http::parse_url(url, http::UrlForm::tls_server)).endpoint;
 }
 
 Result<sys::Endpoint> find_server(std::string_view configured) {
@@ -44,15 +41,6 @@ Result<void> check_server(std::string_view url) {
 
 bool has_server(const Settings& settings) {
   return static_cast<bool>(find_server(settings.get(kServer)));
-}
-
-std::string escape(std::string_view text) {
-  std::string escaped;
-  for (const unsigned char byte : text) {
-    const bool plain = std::isalnum(byte) != 0 || byte == '-' || byte == '.' || byte == '_';
-    escaped += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return escaped;
 }
 
 Error refusal(int status, std::string_view message) {

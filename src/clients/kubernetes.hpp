@@ -21,11 +21,9 @@ inline constexpr Setting<std::string> kCredentials{"kubernetes.credentials",
 // Whether the settings or a Pod's environment name one.
 bool has_server(const Settings& settings);
 
+using http::escape;
 using http::Receive;
 using http::Request;
-
-// For a name in a path or a value in a query.
-std::string escape(std::string_view text);
 
 // The error for an HTTP status. Its code is ESTALE for 410, which asks for a new list.
 Error refusal(int status, std::string_view message);

@@ -1,8 +1,6 @@
 #include "clients/prometheus.hpp"
 
-#include "clients/kubernetes.hpp"
 #include "clients/prometheus_reply.hpp"
-#include "clients/secrets.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::prometheus_client {
@@ -59,21 +57,16 @@ std::string quote_for_regex(std::string_view text) {
 Result<void> for_each_sample(const Server& server, std::string_view expression,
                              std::optional<WallTime> at, const EachSample& each, Shape shape) {
   const std::string_view whole = server.url;
-  TRY(http::check_has_no_secret(whole));
-  const size_t path_at = std::min(whole.find('/', whole.find("//") + 2), whole.size());
-  const http::Url url = TRY(http::parse_url(whole.substr(0, path_at)));
-  std::string_view path = whole.substr(path_at);
-  if (path.find(' ') != path.npos || printable(path) != path) {
-    return failure(Cause::malformed, R"("{}" may have a path, but nothing after it)", whole);
-  }
-  for (const std::string_view tail : {"/", "/query", "/api/v1"}) {
+  const http::Url url = TRY(http::parse_url(whole, http::UrlForm::server_and_path));
+  std::string_view path = url.path;
+  for (const std::string_view tail : {"/query", "/api/v1"}) {
     if (path.ends_with(tail)) path.remove_suffix(tail.size());
   }
 
   http::Request request{.path = fmt::format("{}/api/v1/query", path),
                         .method = "POST",
                         .content_type = "application/x-www-form-urlencoded",
-                        .body = "query=" + kubernetes::escape(expression),
+                        .body = "query=" + http::escape(expression),
                         .silence = kPatience};
   if (at) request.body += fmt::format("&time={:.3f}", seconds(at->time_since_epoch()));
 
