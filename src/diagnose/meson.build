@@ -61,6 +61,7 @@ diagnose_library = static_library(
   'snapshot/shelf.cpp',
   'snapshot/write.cpp',
   'victims.cpp',
+  'why/address.cpp',
   'why/asker.cpp',
   'why/case.cpp',
   'why/culprits.cpp',

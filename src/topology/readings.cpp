@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "clients/owner_queries.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::topology {
@@ -11,7 +12,7 @@ namespace {
 struct Question {
   std::string_view name;
   std::string_view labels;  // those that are kept, beside `node`
-  std::string_view series;  // {0} stands for the matchers
+  std::string_view series;  // {0} stands for the matchers, {1} for users without queue pairs
 };
 
 constexpr std::string_view kStatuses = "statuses";
@@ -20,12 +21,10 @@ constexpr Question kQuestions[] = {
     {kStatuses, "status", "fabric_check_status{{{0}}} == 1"},
     {"findings", "check, severity, scope, device, port, netdev, gpu",
      "fabric_check_finding{{{0}}}"},
-    // A command in brackets is a part of the kernel, and nobody's job. UCX shows no queue pairs, so
-    // an owner that has none counts wherever it has a device open.
+    // A command in brackets is a part of the kernel, and nobody's job.
     {"owners", "device, namespace, pod, container, workload, slurm_job, unit, command",
      R"(fabric_owner_queue_pairs{{command!~"\\[.*\\]",{0}}} > 0 or fabric_rdma_owner_info{{{0}}} )"
-     R"(or (fabric_owner_contexts{{{0}}} unless on (node, namespace, pod, slurm_job, unit, command) )"
-     R"(fabric_owner_queue_pairs{{{0}}}))"},
+     "or {1}"},
     // A node may have a thousand virtual functions, and few of them matter.
     {"functions", "device, parent",
      R"(fabric_rdma_device_info{{parent!="",{0}}} and on (node, device) )"
@@ -46,9 +45,13 @@ constexpr Question kQuestions[] = {
 Result<Answer> ask(const prometheus_client::Server& server, const Question& question,
                    std::string_view matchers, WallTime at) {
   Answer answer{question.name, split(question.labels, ',')};
+  const std::string others = prometheus_client::users_without_queue_pairs(
+      fmt::format("fabric_owner_contexts{{{}}}", matchers),
+      fmt::format("fabric_owner_queue_pairs{{{}}}", matchers));
   // `min by` makes one series of those from a pair of Prometheus servers.
-  const std::string query = fmt::format("min by (node, {}) ({})", question.labels,
-                                        fmt::format(fmt::runtime(question.series), matchers));
+  const std::string query =
+      fmt::format("min by (node, {}) ({})", question.labels,
+                  fmt::format(fmt::runtime(question.series), matchers, others));
   TRY(prometheus_client::for_each_sample(server, query, at, [&](const auto& sample) {
     Answer::Row row{std::string(sample.label("node")), sample.value};
     if (row.node.empty() || !std::isfinite(row.value)) return;

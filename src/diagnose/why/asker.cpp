@@ -56,6 +56,12 @@ std::string selector(const Source& source, Matchers matchers) {
   return selector(source.metric, matchers);
 }
 
+std::string seen(std::string_view labels, std::string_view metric, const Matchers& matchers,
+                 const std::string& range) {
+  return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, matchers),
+                     range);
+}
+
 Result<double> Asker::now() {
   ++count_;
   std::optional<double> time;

@@ -20,6 +20,9 @@ std::string is(std::string_view label, std::string_view value);
 std::string is_one_of(std::string_view label, const Names& names, std::string_view tail = "");
 std::string selector(std::string_view metric, const Matchers& matchers);
 std::string selector(const Source& source, Matchers matchers);
+// Each combination of `labels` that the metric had at some time in the range.
+std::string seen(std::string_view labels, std::string_view metric, const Matchers& matchers,
+                 const std::string& range);
 
 struct Row {
   Labels labels;

@@ -36,12 +36,6 @@ Owner job_of(const Row& row) {
   return owner;
 }
 
-std::string seen(std::string_view labels, std::string_view metric, const Matchers& matchers,
-                 const std::string& range) {
-  return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, matchers),
-                     range);
-}
-
 std::string owners_on(const Matchers& matchers, const std::string& range) {
   const std::string labels = fmt::format("node, device, {}", kOwnerLabels);
   return users_of_adapters(seen(labels, "fabric_owner_queue_pairs", matchers, range),

@@ -25,11 +25,6 @@ constexpr double kSecondsAhead = 5;
 constexpr double kSecondsBehind = 30;
 constexpr std::string_view kSourceLabel = "fabricscope_source";
 
-constexpr std::string_view kKnownLabels =
-    "node device port netdev lane priority gpu switch switch_port reason kind xid meaning action "
-    "check severity direction serial vendor part_number active trust address bridge rank queue "
-    "queue_name state peer";
-
 std::string ranking(Scan scan, const std::string& series, const Period& period) {
   const std::string now = series + period.range();
   const std::string early = series + range_of(period.past, (period.past + period.start) / 2);
@@ -83,19 +78,18 @@ class Surveyor {
 
   Result<Survey> run(Asker& asker) {
     const std::string nodes = is_one_of("node", job_.nodes);
-    Query cables{"neighbours", fmt::format("group by (node, device, switch, switch_port) "
-                                           "(last_over_time(fabric_neighbor_info{{{}}}{}))",
-                                           nodes, period_.range())};
+    Query cables{"neighbours", seen("node, device, switch, switch_port", "fabric_neighbor_info",
+                                    {nodes}, period_.range())};
     // A daemon's restart, or a scrape that failed, is no silence.
     const double lately = std::max(period_.length() / 3, std::min(period_.length(), 120.0));
-    Query seen{
+    Query ports{
         "ports",
         fmt::format("max by (node, device) (count_over_time(fabric_rdma_port_state{{{}}}{}))",
                     nodes, range_of(period_.end - lately, period_.end))};
     const std::string clock = fmt::format(
         R"(fabric_collector_last_success_timestamp_seconds{{collector="rdma", {}}})", nodes);
     Query skew{"clocks", fmt::format("max by (node) ({0} - timestamp({0}))", clock)};
-    TRY(rank(asker, {&cables, &seen, &skew}, true));
+    TRY(rank(asker, {&cables, &ports, &skew}, true));
     TRY(rank(asker, {}, false));
     std::ranges::sort(rankings_, {},
                       [](const Ranking& one) { return std::pair(one.signal, one.scan); });
@@ -114,7 +108,7 @@ class Surveyor {
           suspect(ranking.signal->level, ranking.query.rows[place].labels);
       }
     }
-    add_peers(seen.rows, lately);
+    add_peers(ports.rows, lately);
     warn_of_clocks(skew.rows);
     return std::move(found_);
   }
@@ -240,7 +234,7 @@ class Surveyor {
   }
 
   // The job's first and middle node are taken whole.
-  void add_peers(const std::vector<Row>& seen, double seconds) {
+  void add_peers(const std::vector<Row>& ports, double seconds) {
     add_far_ends();
     const Names whole{*job_.nodes.begin(),
                       *std::next(job_.nodes.begin(), std::ssize(job_.nodes) / 2)};
@@ -249,7 +243,7 @@ class Surveyor {
       found_.rank_nodes.emplace(node, "");
     }
     found_.silent_nodes = job_.nodes;
-    for (const Row& row : seen) {
+    for (const Row& row : ports) {
       found_.silent_nodes.erase(row["node"]);
       if (!job_.has_device(row["node"], row["device"])) continue;
       ++found_.ports;
@@ -283,44 +277,6 @@ class Surveyor {
 };
 
 }  // namespace
-
-Labels own_labels(const Source& source, const Labels& theirs) {
-  static const std::vector<std::string_view> kKnown = split(kKnownLabels, ' ');
-  Labels ours = source.signal->name.ends_with("owner") ? Owner::of(theirs).labels : Labels();
-  for (const std::string_view name : kKnown) {
-    const std::string& value = label_of(theirs, source.label(name));
-    if (!value.empty()) ours.emplace(name, value);
-  }
-  if (source.signal->level != Level::switch_port) return ours;
-  ours.erase("node");  // whichever one collects for the switch
-  // gnmic calls a target HOST:PORT.
-  if (const auto name = ours.find("switch"); source.is_foreign && name != ours.end()) {
-    const size_t colon = name->second.rfind(':');
-    if (colon != std::string::npos && parse_count(name->second.substr(colon + 1)))
-      name->second.resize(colon);
-  }
-  return ours;
-}
-
-Address address_of(Level level, const Labels& labels) {
-  if (level == Level::switch_port)
-    return {label_of(labels, "switch"), label_of(labels, "switch_port")};
-  if (level == Level::rank) return {label_of(labels, "node"), ""};
-  return {label_of(labels, "node"), label_of(labels, level == Level::gpu ? "gpu" : "device")};
-}
-
-Matchers on_nodes(const Source& source, const Names& nodes, const Owner& owner) {
-  Matchers matchers{is_one_of(source.label("node"), nodes)};
-  if (source.signal->level != Level::rank) return matchers;
-  // A series without the label may be the job's, and one with another value is not.
-  for (const std::string_view label : {"slurm_job", "workload", "namespace", "pod"}) {
-    const std::string& value = label_of(owner.labels, label);
-    if (value.empty()) continue;
-    matchers.push_back(
-        is_one_of(source.label(label), {"", value, value.substr(value.rfind('/') + 1)}));
-  }
-  return matchers;
-}
 
 Result<Survey> survey(Asker& asker, const Footprint& job, const Period& period,
                       const Sources& sources) {

@@ -2,18 +2,9 @@
 // suspects. Nothing is judged here.
 #pragma once
 
-#include <utility>
-
-#include "diagnose/why/subject.hpp"
+#include "diagnose/why/address.hpp"
 
 namespace fabricscope::diagnose::why {
-
-// A node and its device or GPU, or a switch and its port.
-using Address = std::pair<std::string, std::string>;
-
-// The labels of a source's series, under the daemon's names and without those of the scrape.
-Labels own_labels(const Source& source, const Labels& theirs);
-Address address_of(Level level, const Labels& labels);
 
 struct Survey {
   std::map<std::string_view, std::vector<Row>> leaders;  // by signal, the gravest first
@@ -33,8 +24,5 @@ struct Survey {
 
 Result<Survey> survey(Asker& asker, const Footprint& job, const Period& period,
                       const Sources& sources);
-
-// Selects a source's series of these nodes, and for a rank's of this job.
-Matchers on_nodes(const Source& source, const Names& nodes, const Owner& owner);
 
 }  // namespace fabricscope::diagnose::why

@@ -72,29 +72,28 @@ struct Sightings {
 Result<Sightings> look_for(Asker& asker, const Subject& subject, bool by_name,
                            const std::string& range, const Sources& sources) {
   const std::string_view label = naming_of(subject.kind).label;
-  const auto seen = [&](std::string_view metric, std::string_view part) {
+  const auto sighted = [&](std::string_view metric, std::string_view part) {
     const std::string matcher =
         by_name ? matcher_for(subject, label) : fmt::format(R"({}!="")", label);
     const std::string labels = subject.kind == Kind::node ? "node"
                                : by_name ? fmt::format("node, {}{}", part, kOwnerLabels)
                                          : fmt::format("{}, namespace, user, command", label);
-    return fmt::format("group by ({}) (last_over_time({}{}))", labels, selector(metric, {matcher}),
-                       range);
+    return seen(labels, metric, {matcher}, range);
   };
   Sightings found;
   if (subject.kind == Kind::node) {
-    found.adapters.text = seen("fabric_rdma_port_state", "");
-    found.own_adapters.text = seen("fabric_node_info", "");
-    found.gpus.text = seen("fabric_gpu_up", "");
+    found.adapters.text = sighted("fabric_rdma_port_state", "");
+    found.own_adapters.text = sighted("fabric_node_info", "");
+    found.gpus.text = sighted("fabric_gpu_up", "");
   } else {
-    found.adapters.text = users_of_adapters(seen("fabric_owner_queue_pairs", "device, "),
-                                            seen("fabric_owner_contexts", "device, "));
-    found.own_adapters.text = seen("fabric_rdma_owner_info", "device, ");
-    found.gpus.text = seen("fabric_gpu_owner_info", "gpu, ");
+    found.adapters.text = users_of_adapters(sighted("fabric_owner_queue_pairs", "device, "),
+                                            sighted("fabric_owner_contexts", "device, "));
+    found.own_adapters.text = sighted("fabric_rdma_owner_info", "device, ");
+    found.gpus.text = sighted("fabric_gpu_owner_info", "gpu, ");
   }
   const auto steps = std::ranges::find(sources, find_signal("step_seconds"), &Source::signal);
   if (steps != sources.end() && steps->labels.empty() && subject.kind != Kind::node) {
-    found.ranks.text = seen(steps->metric, "");
+    found.ranks.text = sighted(steps->metric, "");
   }
   TRY(asker.ask(found.all()));
   return found;
@@ -168,8 +167,7 @@ Result<void> add_parents(Asker& asker, const Period& period, Footprint& job) {
   const Matchers functions{R"(parent!="")", is_one_of("node", job.nodes),
                            is_one_of("device", devices)};
   Query parents{"the parents of virtual functions",
-                fmt::format("group by (node, device, parent) (last_over_time({}{}))",
-                            selector("fabric_rdma_device_info", functions), period.range())};
+                seen("node, device, parent", "fabric_rdma_device_info", functions, period.range())};
   TRY(asker.ask({&parents}));
   for (const Row& row : parents.rows) {
     const auto used = job.devices.find(row["node"]);
@@ -189,7 +187,7 @@ bool has_part(const std::map<std::string, Names>& parts, const std::string& node
 }  // namespace
 
 std::string users_of_adapters(const std::string& queue_pairs, const std::string& contexts) {
-  return fmt::format("{0} or ({1} unless on (node, {2}) {0})", queue_pairs, contexts, kOwnerLabels);
+  return queue_pairs + " or " + prometheus_client::users_without_queue_pairs(contexts, queue_pairs);
 }
 
 Owner Owner::of(const Labels& labels) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "clients/owner_queries.hpp"
 #include "diagnose/why/asker.hpp"
 #include "diagnose/why/period.hpp"
 
@@ -28,11 +29,9 @@ struct Owner {
   bool operator<(const Owner& other) const { return name() < other.name(); }
 };
 
-inline constexpr std::string_view kOwnerLabels =
-    "namespace, workload, pod, slurm_job, user, unit, command";
+using prometheus_client::kOwnerLabels;
 
-// Joins a query of fabric_owner_queue_pairs and one of fabric_owner_contexts. UCX shows no queue
-// pairs, so an owner that has none counts wherever it has a device open.
+// Joins a query of fabric_owner_queue_pairs and one of fabric_owner_contexts.
 std::string users_of_adapters(const std::string& queue_pairs, const std::string& contexts);
 
 struct Footprint {
