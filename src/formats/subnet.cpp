@@ -24,4 +24,9 @@ bool Subnet::contains(const Address& address) const {
          (spare_bits == 0 || (base.bytes[whole] ^ address.bytes[whole]) >> (8 - spare_bits) == 0);
 }
 
+Result<void> check_subnet(std::string_view text) {
+  TRY(Subnet::parse(text));
+  return {};
+}
+
 }  // namespace fabricscope::packet

@@ -17,4 +17,7 @@ struct Subnet {
   size_t prefix_bits = 0;
 };
 
+// For a setting.
+Result<void> check_subnet(std::string_view text);
+
 }  // namespace fabricscope::packet

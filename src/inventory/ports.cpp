@@ -32,9 +32,9 @@ std::string netdev_of(const sys::Directory& device, uint64_t port) {
   return netdev_on_function(device.folder("device"), port);
 }
 
-// Only then does mlx5 keep `hw_counters` for the whole device.
-bool is_in_switchdev_mode(const Device& device, const sys::Directory& folder) {
-  return device.driver == "mlx5_core" && folder.folder("hw_counters");
+// That is so in switchdev mode, and only then does mlx5 keep `hw_counters` for the whole device.
+bool has_uplinks(const Device& device, const sys::Directory& folder, size_t ports) {
+  return ports > 1 && device.driver == "mlx5_core" && folder.folder("hw_counters");
 }
 
 // Functions whose switches are joined have one RDMA device, on the first of them.
@@ -75,7 +75,7 @@ std::vector<Port> uplinks_of(const Device& device, const sys::Directory& folder,
 Result<std::vector<Port>> ports_of(const Device& device) {
   const auto folder = TRY(sys::Directory::open(device.path));
   const auto entries = TRY(TRY(folder.folder("ports")).list());
-  if (entries.size() > 1 && is_in_switchdev_mode(device, folder)) {
+  if (has_uplinks(device, folder, entries.size())) {
     return uplinks_of(device, folder, entries.size());
   }
   std::vector<Port> ports;
@@ -85,6 +85,21 @@ Result<std::vector<Port>> ports_of(const Device& device) {
     }
   }
   return ports;
+}
+
+Result<std::vector<std::string>> port_numbers_of(const Device& device) {
+  const auto folder = TRY(sys::Directory::open(device.path));
+  const auto entries = TRY(TRY(folder.folder("ports")).list());
+  std::vector<std::string> numbers;
+  if (has_uplinks(device, folder, entries.size())) {
+    for (const Port& port : uplinks_of(device, folder, entries.size()))
+      numbers.push_back(port.number);
+    return numbers;
+  }
+  for (const auto& entry : entries) {
+    if (parse_count(entry.name)) numbers.push_back(entry.name);
+  }
+  return numbers;
 }
 
 // The folder is there for as long as one exists, and lists those of our namespace.

@@ -17,6 +17,8 @@ struct Port {
 };
 
 Result<std::vector<Port>> ports_of(const Device& device);
+// The same ports, without the files that name their netdevs.
+Result<std::vector<std::string>> port_numbers_of(const Device& device);
 
 // Whether the function of the device at `path` has netdevs, all in other network namespaces.
 bool netdev_is_away(const std::string& path);

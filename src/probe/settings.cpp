@@ -52,11 +52,6 @@ Result<void> check_peer(std::string_view text) {
   return {};
 }
 
-Result<void> check_subnet(std::string_view text) {
-  TRY(Subnet::parse(text));
-  return {};
-}
-
 Result<void> check_rate(std::string_view text) {
   if (!text.empty()) TRY(parse_rate(text));
   return {};

@@ -24,7 +24,6 @@ Result<uint32_t> parse_rate(std::string_view text);
 std::string rate_text(double megabits_per_second);
 
 Result<void> check_peer(std::string_view text);
-Result<void> check_subnet(std::string_view text);
 Result<void> check_rate(std::string_view text);
 
 inline constexpr Setting<TextList> kPeers{"probe.peers", "", {.check = check_peer}};
@@ -37,7 +36,7 @@ inline constexpr Setting<uint64_t> kTrafficClass{"probe.traffic_class", "0", {.m
 inline constexpr Setting<uint64_t> kServiceLevel{"probe.service_level", "0", {.most = "15"}};
 inline constexpr Setting<uint64_t> kGidIndex{"probe.gid_index", "0", {.most = "255"}};
 inline constexpr Setting<uint64_t> kUdpPort{"probe.port", "19401", {.least = "1", .most = "65535"}};
-inline constexpr Setting<TextList> kAllow{"probe.allow", "", {.check = check_subnet}};
+inline constexpr Setting<TextList> kAllow{"probe.allow", "", {.check = packet::check_subnet}};
 inline constexpr Setting<uint64_t> kAnswersPerSecond{
     "probe.answers_per_second", "5000", {.least = "1", .most = "100000"}};
 inline constexpr Setting<std::string> kMaxBandwidth{

@@ -30,8 +30,8 @@ bool is_in_use(const Device& device, const std::set<std::string>& with_flows) {
 Result<std::optional<Transmitted>> read_transmitted(const Device& device) {
   const auto ports = TRY(sys::Directory::open(device.path + "/ports"));
   std::optional<Transmitted> total;
-  for (const Port& known : TRY(ports_of(device))) {
-    const auto port = TRY(ports.folder(known.number));
+  for (const std::string& number : TRY(port_numbers_of(device))) {
+    const auto port = TRY(ports.folder(number));
     for (const Files& files : kFiles) {
       const auto count = port.count(files.bytes);
       if (!count && count.error().code == ENOENT) continue;

@@ -15,9 +15,4 @@ bool AllowList::allows(const packet::Address& sender) const {
          std::ranges::any_of(subnets_, [&](const Subnet& net) { return net.contains(sender); });
 }
 
-Result<void> check_subnet(std::string_view text) {
-  TRY(Subnet::parse(text));
-  return {};
-}
-
 }  // namespace fabricscope::sflow

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "fabricscope/collector.hpp"
+#include "formats/subnet.hpp"
 
 namespace fabricscope::sflow {
 
 Result<void> check_listen(std::string_view text);
-Result<void> check_subnet(std::string_view text);
 Result<void> check_switch_alias(std::string_view text);
 Result<void> check_port_alias(std::string_view text);
 
 inline constexpr Setting<std::string> kListen{"sflow.listen", "", {.check = check_listen}};
-inline constexpr Setting<TextList> kAllow{"sflow.allow", "", {.check = check_subnet}};
+inline constexpr Setting<TextList> kAllow{"sflow.allow", "", {.check = packet::check_subnet}};
 inline constexpr Setting<TextList> kSwitchAliases{
     "sflow.switch_aliases", "", {.check = check_switch_alias}};
 inline constexpr Setting<TextList> kPortAliases{

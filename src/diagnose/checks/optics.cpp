@@ -4,11 +4,11 @@
 
 #include "diagnose/checks/options.hpp"
 #include "diagnose/checks/words.hpp"
+#include "formats/eeprom/module.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr double kDarkDbm = -40;  // one step of the monitor, which is what darkness counts as
 constexpr double kNoLightDbm = -30;
 
 // FBOSS allows a module's own estimate 2.4e-5 where it allows an adapter 1e-5.
@@ -42,10 +42,6 @@ struct Lane {
   auto operator<=>(const Lane&) const = default;
 };
 
-double dbm_of(double watts) {
-  return watts > 0 ? std::max(10 * std::log10(watts * 1000), kDarkDbm) : kDarkDbm;
-}
-
 // The lanes that are switched on, from the least to the most.
 std::vector<Lane> lanes_of(const LinkView& link, std::string_view metric) {
   std::vector<Lane> lanes;
@@ -61,7 +57,7 @@ std::vector<Lane> lanes_of(const LinkView& link, std::string_view metric) {
 // In dBm. A link on fewer lanes than its module has leaves the rest dark.
 std::vector<Lane> light_of(const LinkView& link, const Light& light) {
   std::vector<Lane> lanes = lanes_of(link, light.power);
-  for (Lane& lane : lanes) lane.value = dbm_of(lane.value);
+  for (Lane& lane : lanes) lane.value = eeprom::dbm(lane.value);
   const auto is_dark = [](const Lane& lane) { return lane.value <= kNoLightDbm; };
   const auto lit = static_cast<double>(std::ssize(lanes) - std::ranges::count_if(lanes, is_dark));
   const auto used = link.level("fabric_link_lanes");
@@ -124,7 +120,8 @@ class SignalJudge {
     if (lanes.empty()) return;
     const auto limit = [&](std::string_view level) -> std::optional<double> {
       const auto watts = limit_of(link_, light.thresholds, level);
-      return watts && dbm_of(*watts) > kDarkDbm ? std::optional(dbm_of(*watts)) : std::nullopt;
+      return watts && *watts > eeprom::kFaintestWatts ? std::optional(eeprom::dbm(*watts))
+                                                      : std::nullopt;
     };
     const auto against = [&](const Lane& lane, std::string_view name, double dbm) {
       return fmt::format("Lane {} {} {:.1f} dBm, {:.1f} dB {} the module's {} of {:.1f} dBm",

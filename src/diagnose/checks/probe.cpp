@@ -5,6 +5,7 @@
 
 #include "diagnose/checks/rules.hpp"
 #include "diagnose/checks/words.hpp"
+#include "diagnose/list_text.hpp"
 #include "diagnose/probe/advice.hpp"
 
 namespace fabricscope::diagnose {
@@ -12,12 +13,6 @@ namespace {
 
 constexpr size_t kMostPeersNamed = 3;
 constexpr std::string_view kPeerState = "fabric_probe_peer_state";
-
-std::string list_text(std::span<const std::string> parts, std::string_view separator) {
-  const size_t named = std::min(parts.size(), kMostPeersNamed);
-  return fmt::format("{}{}", fmt::join(parts.first(named), separator),
-                     parts.size() > named ? fmt::format(" and {} more", parts.size() - named) : "");
-}
 
 std::vector<std::string> peers_that_are(std::string_view state, const PortView& port) {
   std::vector<std::string> peers;
@@ -35,7 +30,8 @@ void judge_reach(const PortView& port, Report& report) {
   const auto without_rdma = peers_that_are("no_rdma", port);
   const auto without_responder = peers_that_are("no_responder", port);
   const auto of_all = [&](const std::vector<std::string>& some, std::string_view what) {
-    return fmt::format("{} of {} peers {}: {}", some.size(), peers, what, list_text(some, ", "));
+    return fmt::format("{} of {} peers {}: {}", some.size(), peers, what,
+                       list_text(some, kMostPeersNamed));
   };
   const Severity severity = reaches_any ? Severity::warning : Severity::critical;
   if (!without_rdma.empty()) {
@@ -69,7 +65,7 @@ void judge_mtu(const PortView& port, Report& report) {
   }
   if (holes.empty()) return;
   report.add({"probe_mtu_black_hole", Severity::critical, port.place,
-              "The largest payload that passes is " + list_text(holes, "; "),
+              "The largest payload that passes is " + list_text(holes, kMostPeersNamed, "; "),
               std::string(probe::kIfBlackHole)});
 }
 
@@ -87,7 +83,7 @@ void judge_paths(const PortView& port, Report& report) {
   }
   if (paths.empty()) return;
   report.add({"probe_path_loss", Severity::critical, port.place,
-              list_text(paths, "; ") + ", unlike the other paths",
+              list_text(paths, kMostPeersNamed, "; ") + ", unlike the other paths",
               std::string(probe::kIfPathLoss)});
 }
 
@@ -113,7 +109,7 @@ void judge_loss(const PortView& port, Duration window, Report& report) {
   report.add({"probe_loss", severity, port.place,
               fmt::format("Round trips to {} of {} peers were lost in {}: {}", losses.size(),
                           port.all("fabric_probe_lost_total").size(), duration_text(window),
-                          list_text(peers, ", ")),
+                          list_text(peers, kMostPeersNamed)),
               std::string(probe::kIfLoss)});
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/list_text.hpp"
 #include "diagnose/probe/advice.hpp"
 #include "diagnose/probe/run.hpp"
 
@@ -27,14 +28,10 @@ std::string path_text(const Trial& trial, size_t index) {
                      back ? fmt::format(" (answered from {})", *back) : "");
 }
 
-std::string list_text(std::span<const size_t> paths, const auto& text_of) {
+std::string paths_text(std::span<const size_t> paths, const auto& text_of) {
   std::vector<std::string> parts;
-  for (const size_t path : paths.first(std::min(paths.size(), kMostPathsNamed))) {
-    parts.push_back(text_of(path));
-  }
-  if (paths.size() > parts.size())
-    parts.push_back(fmt::format("{} more", paths.size() - parts.size()));
-  return fmt::format("{}", fmt::join(parts, ", "));
+  std::ranges::transform(paths, std::back_inserter(parts), text_of);
+  return diagnose::list_text(parts, kMostPathsNamed);
 }
 
 class Judge {
@@ -133,7 +130,7 @@ class Judge {
         fmt::format("both ends use an MTU of {}, but the largest payload that passes is {} bytes, "
                     "on {} of {} paths{}",
                     trial.ends_mtu, trial.path_mtu().value_or(0), holes.size(), trial.paths.size(),
-                    holes.size() < trial.paths.size() ? ": " + list_text(holes, named) : ""),
+                    holes.size() < trial.paths.size() ? ": " + paths_text(holes, named) : ""),
         kIfBlackHole);
   }
 
@@ -161,7 +158,7 @@ class Judge {
                          paths[path].sent);
     };
     add(trial, "probe_path_loss", critical,
-        fmt::format("{}, and the other {} paths {} of {}{}", list_text(lossy, named),
+        fmt::format("{}, and the other {} paths {} of {}{}", paths_text(lossy, named),
                     paths.size() - lossy.size(), rest.lost, rest.sent, direction_text(trial)),
         kIfPathLoss);
   }
@@ -190,7 +187,7 @@ class Judge {
       return fmt::format("{} for {}", time_text(median(path)), path_text(trial, path));
     };
     add(trial, "probe_slow_path", warning,
-        fmt::format("the median round trip is {}, and {} over all paths", list_text(slow, named),
+        fmt::format("the median round trip is {}, and {} over all paths", paths_text(slow, named),
                     time_text(usual)),
         "One link of an ECMP group has a standing queue. Ask the switches where they hash this "
         "flow.");

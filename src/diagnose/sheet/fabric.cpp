@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "diagnose/list_text.hpp"
 #include "diagnose/natural_order.hpp"
 #include "diagnose/sheet/machines.hpp"
 #include "diagnose/sheet/strays.hpp"
@@ -172,16 +173,12 @@ class Survey {
     for (auto& [why, names] : doubts_) {
       std::ranges::sort(names, NaturalOrder());
       names.erase(std::unique(names.begin(), names.end()), names.end());
-      const size_t shown = std::min(names.size(), kMostExamples);
       const auto& [what, next] = kDoubts[static_cast<size_t>(why)];
-      findings_.push_back(
-          {"sheet_unverified",
-           Severity::unknown,
-           {},
-           fmt::format(
-               "{}: {}{}", what, fmt::join(std::span(names).first(shown), ", "),
-               shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : ""),
-           std::string(next)});
+      findings_.push_back({"sheet_unverified",
+                           Severity::unknown,
+                           {},
+                           fmt::format("{}: {}", what, list_text(names, kMostExamples)),
+                           std::string(next)});
     }
   }
 

@@ -77,17 +77,6 @@ std::string separators_of(Lines lines) {
   return std::string(is_named ? first.substr(4, 1) : "") + std::string(cabling::kSeparators);
 }
 
-Result<void> check_unambiguous(const Header& header, size_t line) {
-  const Columns& columns = header.columns;
-  for (size_t at = 0; at < header.headings.size(); ++at) {
-    const size_t first = std::ranges::find(columns, columns[at]) - columns.begin();
-    if (!columns[at] || first == at) continue;
-    return fault(line, "the headings {} and {} mean the same; rename one",
-                 shown(header.headings[first]), shown(header.headings[at]));
-  }
-  return {};
-}
-
 // Where the first column counts or labels the cables, "#12" begins a row.
 bool is_comment(std::string_view start, const Header& header) {
   if (!start.starts_with('#')) return false;
@@ -180,7 +169,7 @@ std::optional<Header> find_header(Lines lines) {
 }
 
 Result<Ignored> read_table(Lines lines, const Header& header, const RecordTaker& take) {
-  TRY(check_unambiguous(header, lines[header.index].number));
+  TRY(cabling::check_unambiguous(header.columns, header.headings, lines[header.index].number));
   CellReader reader(lines.subspan(header.index), header.separator);
   const Cells headings = header.headings.empty() ? Cells() : TRY(reader.take());
   Record above;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "diagnose/snapshot/comparison.hpp"
+#include "formats/eeprom/module.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
@@ -17,13 +18,8 @@ struct Level {
   bool lower_is_worse;
 };
 
-// Modules count light in tenths of a microwatt.
-double dbm(double watts) {
-  return 10 * std::log10(std::max(watts, 1e-7) * 1000);
-}
-
 std::string light_text(double watts) {
-  return watts > 1e-7 ? fmt::format("{:.1f} dBm", dbm(watts)) : "dark";
+  return watts > eeprom::kFaintestWatts ? fmt::format("{:.1f} dBm", eeprom::dbm(watts)) : "dark";
 }
 
 // Below that, a minute has too few errors to tell one ratio from another.
@@ -45,8 +41,8 @@ std::string celsius_text(double degrees) {
 
 // clang-format off
 constexpr Level kLevels[] = {
-    {ChangeKind::light, "fabric_optics_receive_power_watts", "received light", dbm, 1, light_text, true},
-    {ChangeKind::light, "fabric_optics_transmit_power_watts", "sent light", dbm, 1, light_text, true},
+    {ChangeKind::light, "fabric_optics_receive_power_watts", "received light", eeprom::dbm, 1, light_text, true},
+    {ChangeKind::light, "fabric_optics_transmit_power_watts", "sent light", eeprom::dbm, 1, light_text, true},
     {ChangeKind::reading, "fabric_link_pre_fec_error_ratio", "pre-FEC BER", decades, 1, ratio_text, false},
     {ChangeKind::reading, "fabric_optics_temperature_celsius", "module temperature", as_it_is, 10, celsius_text, false},
     {ChangeKind::reading, "fabric_pci_temperature_celsius", "adapter temperature", as_it_is, 10, celsius_text, false},

@@ -111,13 +111,4 @@ std::vector<std::string> Asker::gaps() const {
   return gaps;
 }
 
-std::string some_of(const Names& names, size_t most) {
-  std::vector<std::string> shown(
-      names.begin(),
-      std::next(names.begin(), static_cast<ptrdiff_t>(std::min(most, names.size()))));
-  if (shown.size() < names.size()) shown.push_back(fmt::format("{} more", names.size() - most));
-  if (shown.size() < 2) return shown.empty() ? "" : shown[0];
-  return fmt::format("{} and {}", fmt::join(shown.begin(), shown.end() - 1, ", "), shown.back());
-}
-
 }  // namespace fabricscope::diagnose::why

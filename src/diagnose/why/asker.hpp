@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "clients/prometheus.hpp"
+#include "diagnose/list_text.hpp"
 #include "diagnose/natural_order.hpp"
 #include "diagnose/why/signals.hpp"
 
@@ -59,8 +60,5 @@ class Asker {
   size_t count_ = 0;
   std::map<std::string, Names> gaps_;  // what each error has cost
 };
-
-// "a, b, c and 5 more"
-std::string some_of(const Names& names, size_t most = 4);
 
 }  // namespace fabricscope::diagnose::why

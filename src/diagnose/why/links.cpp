@@ -6,6 +6,7 @@
 
 #include "diagnose/checks/words.hpp"
 #include "diagnose/why/port_judge.hpp"
+#include "formats/eeprom/module.hpp"
 
 namespace fabricscope::diagnose::why {
 namespace {
@@ -181,8 +182,8 @@ class LinkJudge : public PortJudge {
     }
     if (!dimmest) return "";
     const std::string& lane = (*dimmest.series)["lane"];
-    if (dimmest.now <= 1e-7) return fmt::format(". Lane {} is dark", lane);
-    return fmt::format(". Lane {} receives {:.1f} dBm", lane, 10 * std::log10(dimmest.now * 1e3));
+    if (dimmest.now <= eeprom::kFaintestWatts) return fmt::format(". Lane {} is dark", lane);
+    return fmt::format(". Lane {} receives {:.1f} dBm", lane, eeprom::dbm(dimmest.now));
   }
 
   // A weak signal is a cause only if it has weakened, and packets have been lost since.

@@ -1,6 +1,7 @@
 // The cells of CSV, or of any table that a spreadsheet, a wiki or `column -t` makes.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 
 #include "formats/cabling/lines.hpp"
@@ -39,5 +40,16 @@ bool is_empty_cell(std::string_view cell);
 
 // Says what to do with a spreadsheet's own file.
 Result<void> refuse_workbook(std::string_view bytes);
+
+// `meanings` has an optional for each of the headings, or more.
+Result<void> check_unambiguous(const auto& meanings, const auto& headings, size_t line) {
+  for (size_t at = 0; at < headings.size(); ++at) {
+    const size_t first = std::ranges::find(meanings, meanings[at]) - meanings.begin();
+    if (!meanings[at] || first == at) continue;
+    return fault(line, "the headings {} and {} mean the same; rename one", shown(headings[first]),
+                 shown(headings[at]));
+  }
+  return {};
+}
 
 }  // namespace fabricscope::cabling

@@ -52,17 +52,6 @@ std::optional<Header> find_header(Lines lines) {
   return header;
 }
 
-Result<void> check_unambiguous(const Header& header, const Cells& headings, size_t line) {
-  for (size_t column = 0; column < headings.size(); ++column) {
-    const size_t first =
-        std::ranges::find(header.fields, header.fields[column]) - header.fields.begin();
-    if (!header.fields[column] || first == column) continue;
-    return fault(line, "the headings {} and {} mean the same; rename one", shown(headings[first]),
-                 shown(headings[column]));
-  }
-  return {};
-}
-
 }  // namespace
 
 bool is_table(Lines lines) {
@@ -75,7 +64,7 @@ Result<Cabling> read_table(Lines lines) {
   const Header& header = *found;
   CellReader reader(lines.subspan(header.index), header.separator);
   const Cells headings = header.is_a_link ? Cells(header.fields.size()) : TRY(reader.take());
-  TRY(check_unambiguous(header, headings, lines[header.index].number));
+  TRY(check_unambiguous(header.fields, headings, lines[header.index].number));
 
   std::vector<Row> rows;
   rows.reserve(std::min(lines.size(), kMostLinks));

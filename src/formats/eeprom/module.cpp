@@ -6,8 +6,6 @@
 namespace fabricscope::eeprom {
 namespace {
 
-constexpr double kFaintestWatts = 1e-7;
-
 // A low alarm of one step or none, at which the monitor ends, is how a module says it has none.
 bool is_placeholder(const Thresholds& power) {
   return power.usable() && power.low_alarm && *power.low_alarm < 1.5 * kFaintestWatts;

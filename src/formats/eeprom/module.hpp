@@ -125,7 +125,10 @@ struct Module {
   std::vector<std::string> defects;
 };
 
-// Never below -40, which is one step of a module's monitor: darkness has no finite logarithm.
+// One step of a module's monitor, which is what darkness counts as.
+inline constexpr double kFaintestWatts = 1e-7;
+
+// Never below -40: darkness has no finite logarithm.
 double dbm(double watts);
 
 enum class Direction { receive, transmit };
