@@ -1,5 +1,5 @@
 // One HTTP request on a connection of its own: what every client is built on. A server's
-// certificate is always checked, and no redirect is followed.
+// certificate is always checked, no redirect is followed, and no proxy is used.
 #pragma once
 
 #include <functional>
@@ -31,7 +31,7 @@ struct Credentials {
   std::string token_file;
   std::string authority_file;  // else the system's authorities
   std::string certificate_file;
-  std::string key_file;
+  std::string key_file;  // else the certificate's file has it
 };
 
 struct Request {

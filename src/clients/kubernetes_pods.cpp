@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <csignal>
 #include <random>
 
 #include "formats/json.hpp"
@@ -141,13 +140,9 @@ Duration jittered(Duration longest) {
   return Duration(std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
 }
 
-// This thread parses what the network sends, and OpenSSL writes without MSG_NOSIGNAL.
+// This thread parses what the network sends.
 Result<void> confine_thread() {
   pthread_setname_np(pthread_self(), "pods");
-  sigset_t pipe;
-  sigemptyset(&pipe);
-  sigaddset(&pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe, nullptr);
   return sys::drop_thread_capabilities();
 }
 

@@ -4,6 +4,7 @@ clients_library = static_library(
   'daemon.cpp',
   'http.cpp',
   'http_text.cpp',
+  'http_tls.cpp',
   'kubernetes.cpp',
   'kubernetes_config_map.cpp',
   'kubernetes_node.cpp',

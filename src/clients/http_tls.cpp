@@ -1,0 +1,70 @@
+#include "clients/http_tls.hpp"
+
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+#include <unistd.h>
+
+#include "sys/process.hpp"
+
+namespace fabricscope::http {
+namespace {
+
+constexpr const char* kBundles[] = {
+    "/etc/pki/tls/certs/ca-bundle.crt",    // Red Hat and its kin
+    "/etc/ssl/ca-bundle.pem",              // SUSE
+    "/etc/ssl/certs/ca-certificates.crt",  // most others
+};
+
+// A static OpenSSL looks only where the system that built it keeps the authorities.
+void trust_this_system(SSL_CTX* tls) {
+  const bool is_told =
+      !sys::environment("SSL_CERT_FILE").empty() || !sys::environment("SSL_CERT_DIR").empty();
+  if (is_told || access(X509_get_default_cert_dir(), F_OK) == 0) return;
+  for (const char* bundle : kBundles) {
+    if (access(bundle, R_OK) == 0 && SSL_CTX_load_verify_file(tls, bundle) == 1) return;
+  }
+}
+
+// The library's check takes the common name in spite of other names, tells capitals from small
+// letters, and lets a certificate for ::1 pass for any IPv4 address.
+bool expect_host(SSL_CTX* tls, std::string_view host) {
+  X509_VERIFY_PARAM* wanted = SSL_CTX_get0_param(tls);
+  if (X509_VERIFY_PARAM_set1_ip_asc(wanted, std::string(host).c_str()) == 1) return true;
+  if (host.ends_with('.')) host.remove_suffix(1);
+  return !host.empty() && X509_VERIFY_PARAM_set1_host(wanted, host.data(), host.size()) == 1;
+}
+
+// The library sends no intermediate certificates, and none at all unless it is given two files.
+Result<void> load_identity(SSL_CTX* tls, const Credentials& credentials) {
+  const std::string& chain = credentials.certificate_file;
+  const std::string& key = credentials.key_file.empty() ? chain : credentials.key_file;
+  if (key.empty()) return {};
+  if (chain.empty()) return failure(Cause::malformed, "{}: a key needs its certificate", key);
+  if (SSL_CTX_use_certificate_chain_file(tls, chain.c_str()) == 1 &&
+      SSL_CTX_use_PrivateKey_file(tls, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
+      SSL_CTX_check_private_key(tls) == 1) {
+    return {};
+  }
+  if (key == chain) return failure(Cause::malformed, "{}: is not a certificate and its key", key);
+  return failure(Cause::malformed, "{} and {}: are not a certificate and its key", chain, key);
+}
+
+}  // namespace
+
+Result<void> prepare_tls(SSL_CTX* tls, std::string_view host, const Credentials& credentials) {
+  if (tls == nullptr) return failure(Cause::failed, "OpenSSL cannot start");
+  if (!expect_host(tls, host)) return failure(Cause::malformed, R"("{}" is no host)", host);
+  if (credentials.authority_file.empty()) trust_this_system(tls);
+  return load_identity(tls, credentials);
+}
+
+Error distrust(long result, const Credentials& credentials) {
+  if (result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+    return failure(Cause::denied, "its certificate is for another name");
+  }
+  return failure(Cause::denied, "{} does not vouch for its certificate ({})",
+                 credentials.authority_file.empty() ? "the system" : credentials.authority_file,
+                 X509_verify_cert_error_string(result));
+}
+
+}  // namespace fabricscope::http
