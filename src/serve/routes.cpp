@@ -45,6 +45,15 @@ class Exchange : public httplib::Stream {
   const Write& write_;
 };
 
+// As it was sent: the library decodes "%41" in a header, and a token may have that in it.
+std::string_view authorization_in(std::string_view request) {
+  constexpr std::string_view kName = "authorization:";
+  for (const std::string_view line : split(request, '\n')) {
+    if (lower_case(line.substr(0, kName.size())) == kName) return trim(line.substr(kName.size()));
+  }
+  return {};
+}
+
 void say(httplib::Response& response, int status, const std::string& text) {
   response.status = status;
   response.set_content(text + "\n", "text/plain; charset=utf-8");
@@ -72,9 +81,7 @@ class Router : private httplib::Server {
     process_request(exchange, "", 0, "", 0, true, closed, [&](httplib::Request& request) {
       request.ranges.clear();  // a part of a page that changes is of no use
       // The path's parameters are the one part of a request that a client cannot fill in.
-      if (credentials.admits(request.get_header_value("Authorization"))) {
-        request.path_params[kAdmitted];
-      }
+      if (credentials.admits(authorization_in(text))) request.path_params[kAdmitted];
     });
   }
 
