@@ -17,6 +17,7 @@ constexpr std::pair<int, std::string_view> kCures[] = {
     {403, "the service account needs `get`, `patch` and `create` on configmaps there"},
     {404, "the namespace must exist"},
     {409, "something else keeps changing it"},
+    {422, "it must not be immutable, and all its values together may have 1 MiB"},
     {429, "the API server is overloaded"},
 };
 
@@ -38,11 +39,23 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
+size_t bytes_beside(const std::string& key, const Json& config_map) {
+  size_t bytes = 0;
+  for (const auto& [name, text] : config_map.value("data", Entries())) {
+    if (name != key) bytes += text.size();
+  }
+  for (const auto& [name, text] : config_map.value("binaryData", Entries())) {
+    if (name != key) bytes += from_base64(text).value_or("").size();
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Result<ConfigMapEntry::Place> ConfigMapEntry::parse_place(std::string_view text) {
   const size_t slash = text.find('/');
-  if (slash == text.npos || !is_subdomain(text.substr(0, slash)) ||
+  const bool has_namespace = slash <= 63 && text.find('.') > slash;  // one label of a DNS name
+  if (!has_namespace || !is_subdomain(text.substr(0, slash)) ||
       !is_subdomain(text.substr(slash + 1))) {
     return failure(Cause::malformed, R"("{}" is not NAMESPACE/NAME)", text);
   }
@@ -51,6 +64,7 @@ Result<ConfigMapEntry::Place> ConfigMapEntry::parse_place(std::string_view text)
 
 Result<std::string> ConfigMapEntry::read() {
   version_.reset();
+  taken_by_others_ = 0;
   const auto reply =
       client_.fetch({.path = folder() + "/" + place_.name, .max_bytes = kMaxReplyBytes});
   if (!reply && last_refusal().status == 404) return std::string();
@@ -58,6 +72,7 @@ Result<std::string> ConfigMapEntry::read() {
   try {
     const Json object = parse_json<Json>(*reply);
     version_ = object.at("metadata").at("resourceVersion");
+    taken_by_others_ = bytes_beside(key_, object);
     // `kubectl create configmap` puts a file there if it is text.
     const std::string text = object.value("data", Json::object()).value(key_, "");
     if (!text.empty()) return text;

@@ -1,15 +1,13 @@
 // One key of one ConfigMap, which is replaced only if nobody has changed the ConfigMap meanwhile.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
 #include "clients/kubernetes.hpp"
 
 namespace fabricscope::kubernetes {
-
-// Of all its values together.
-inline constexpr size_t kMaxConfigMapBytes = 1 << 20;
 
 // Its errors end with the cure.
 class ConfigMapEntry {
@@ -27,6 +25,8 @@ class ConfigMapEntry {
 
   // Empty where there is no such ConfigMap or key.
   Result<std::string> read();
+  // After read(): how many bytes the other keys leave for this one.
+  size_t room() const { return kMaxBytes - std::min(taken_by_others_, kMaxBytes); }
   // After read(). Makes the ConfigMap if there was none, and leaves its other keys alone.
   Result<void> write(std::string_view bytes);
 
@@ -34,6 +34,8 @@ class ConfigMapEntry {
   const Refusal& last_refusal() const { return client_.last_refusal(); }
 
  private:
+  static constexpr size_t kMaxBytes = 1 << 20;  // of all values together, and not as base64
+
   std::string folder() const;
   Error explained(const Error& error, std::string_view doing) const;
 
@@ -41,6 +43,7 @@ class ConfigMapEntry {
   const Place place_;
   const std::string key_;
   std::optional<std::string> version_;
+  size_t taken_by_others_ = 0;
 };
 
 }  // namespace fabricscope::kubernetes

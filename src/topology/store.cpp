@@ -35,8 +35,8 @@ Result<Map> previous_in(const std::string& bytes, std::string_view where) {
 }
 
 // The labels need no cables, so a map that is too large does without them.
-std::string fitted(const Map& map, const std::string& encoded) {
-  if (encoded.size() <= kubernetes::kMaxConfigMapBytes) return encoded;
+std::string fitted(const Map& map, const std::string& encoded, size_t room) {
+  if (encoded.size() <= room) return encoded;
   sys::log(sys::Severity::warning,
            fmt::format("the map is {} bytes, so the ConfigMap gets it without the links",
                        encoded.size()));
@@ -57,7 +57,7 @@ Result<Map> update_once(const std::string& path, ConfigMapEntry* entry, const Ne
 
   const std::string encoded = encode_map(map);
   if (entry != nullptr) {
-    if (const std::string bytes = fitted(map, encoded); bytes != in_cluster) {
+    if (const std::string bytes = fitted(map, encoded, entry->room()); bytes != in_cluster) {
       TRY(entry->write(bytes));
     }
   }
