@@ -10,7 +10,7 @@
 #include "collectors/drops/recent.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/drop_reasons.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "sys/drop_monitor.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"

@@ -9,7 +9,7 @@
 #include "cli/table.hpp"
 #include "clients/daemon.hpp"
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "owners/owner.hpp"
 #include "sys/process.hpp"
 

@@ -1,4 +1,5 @@
 // `topology discover` and `topology import`, which make a fabric map.
+#include <csignal>
 
 #include "cli/commands.hpp"
 #include "cli/match_flag.hpp"
@@ -49,6 +50,7 @@ Flags map_flags(MapFlags& flags) {
 
 Result<void> update(const MapFlags& flags, const std::function<Result<Map>(const Map&)>& next) {
   const Map map = TRY(flags.store.update(next));
+  std::signal(SIGPIPE, SIG_DFL);
   return sys::write_to_stdout(flags.json ? to_json(map) : topology_text(map, wants_colour()));
 }
 
@@ -64,6 +66,7 @@ Result<void> update(const MapFlags& flags, cabling::Cabling cabling, std::string
 
 Result<void> discover_map(const DiscoverFlags& flags) {
   TRY(flags.store.check());
+  std::signal(SIGPIPE, SIG_IGN);
   cabling::Cabling cabling = TRY(discover(flags.server, flags.matchers));
   const ScaleUp scale_up = TRY(discover_scale_up(flags.server, flags.matchers, cabling.oddities));
   return update(flags, std::move(cabling), flags.server.url, scale_up);
@@ -71,6 +74,7 @@ Result<void> discover_map(const DiscoverFlags& flags) {
 
 Result<void> import_map(const ImportFlags& flags) {
   TRY(flags.store.check());
+  std::signal(SIGPIPE, SIG_IGN);
   const bool piped = flags.file == "-";
   const std::string source = piped ? "standard input" : printable(flags.file);
   auto bytes = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestFile);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <csignal>
 
 #include "cli/commands.hpp"
 #include "cli/match_flag.hpp"
@@ -136,7 +137,9 @@ Result<Export> render(const ExportFlags& flags) {
 }
 
 Result<void> export_map(const ExportFlags& flags) {
+  std::signal(SIGPIPE, SIG_IGN);
   const Export result = TRY(render(flags));
+  std::signal(SIGPIPE, SIG_DFL);
   for (const std::string& host : result.left_out) {
     sys::log(sys::Severity::warning,
              fmt::format(R"("{}" is left out: it cannot be a node's name there)", host));

@@ -31,7 +31,7 @@ struct Credentials {
   std::string token_file;
   std::string authority_file;  // else the system's authorities
   std::string certificate_file;
-  std::string key_file;  // else the certificate's file has it
+  std::string key_file;
 };
 
 struct Request {

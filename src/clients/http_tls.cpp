@@ -34,18 +34,19 @@ bool expect_host(SSL_CTX* tls, std::string_view host) {
   return !host.empty() && X509_VERIFY_PARAM_set1_host(wanted, host.data(), host.size()) == 1;
 }
 
-// The library sends no intermediate certificates, and none at all unless it is given two files.
+// The library would send no intermediate certificates, and pass over one file without the other.
 Result<void> load_identity(SSL_CTX* tls, const Credentials& credentials) {
   const std::string& chain = credentials.certificate_file;
-  const std::string& key = credentials.key_file.empty() ? chain : credentials.key_file;
-  if (key.empty()) return {};
-  if (chain.empty()) return failure(Cause::malformed, "{}: a key needs its certificate", key);
+  const std::string& key = credentials.key_file;
+  if (chain.empty() && key.empty()) return {};
+  if (chain.empty() || key.empty()) {
+    return failure(Cause::malformed, "{}: a certificate and its key go together", chain + key);
+  }
   if (SSL_CTX_use_certificate_chain_file(tls, chain.c_str()) == 1 &&
       SSL_CTX_use_PrivateKey_file(tls, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
       SSL_CTX_check_private_key(tls) == 1) {
     return {};
   }
-  if (key == chain) return failure(Cause::malformed, "{}: is not a certificate and its key", key);
   return failure(Cause::malformed, "{} and {}: are not a certificate and its key", chain, key);
 }
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "sys/process.hpp"
 #include "sys/socket.hpp"
 

@@ -3,7 +3,7 @@
 #include <openssl/evp.h>
 
 #include "clients/kubernetes_node.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::kubernetes {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ctime>
 
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::kubernetes {
 namespace {

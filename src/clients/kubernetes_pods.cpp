@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "sys/capabilities.hpp"
 
 namespace fabricscope::kubernetes {

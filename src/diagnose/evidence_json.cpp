@@ -7,7 +7,7 @@
 #include "diagnose/by_name.hpp"
 #include "diagnose/recording.hpp"
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "formats/json_text.hpp"
 
 namespace fabricscope::diagnose {

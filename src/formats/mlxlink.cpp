@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::mlxlink {
 namespace {

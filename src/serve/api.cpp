@@ -1,8 +1,8 @@
 #include "serve/api.hpp"
 
-#include <algorithm>
+#include <nlohmann/json.hpp>
 
-#include "formats/json.hpp"
+#include <algorithm>
 
 namespace fabricscope::serve {
 namespace {
@@ -11,9 +11,13 @@ using Json = nlohmann::ordered_json;
 
 struct ToJson {
   Json operator()(std::monostate /*nothing*/) const { return {}; }
-  Json operator()(std::string_view text) const { return or_null(text); }
+  Json operator()(std::string_view text) const { return text.empty() ? Json() : Json(text); }
   Json operator()(auto number) const { return number; }
 };
+
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
 
 Json describe(const SourceState& source) {
   Json problems = Json::array();
@@ -51,7 +55,7 @@ void append_records(const Batch& batch, const Query& query, std::string& out) {
     for (const auto& [name, value] : fields) {
       object[std::string(name)] = std::visit(ToJson(), value);
     }
-    out.append(out.empty() ? "\n" : ",\n").append(ascii_json(object));
+    out.append(out.empty() ? "\n" : ",\n").append(dump(object));
   }
 }
 
@@ -68,8 +72,8 @@ std::optional<std::string> render_records(const Snapshot& snapshot, std::string_
     if (source.batch) append_records(*source.batch, query, records);
   }
   if (sources.empty()) return std::nullopt;
-  return fmt::format("{{\"node\":{},\"sources\":{},\"records\":[{}]}}\n", ascii_json(snapshot.node),
-                     ascii_json(sources), records);
+  return fmt::format("{{\"node\":{},\"sources\":{},\"records\":[{}]}}\n", dump(snapshot.node),
+                     dump(sources), records);
 }
 
 }  // namespace fabricscope::serve

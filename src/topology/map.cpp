@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "formats/cabling/identity.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "sys/fd.hpp"
 #include "topology/map_lines.hpp"
 

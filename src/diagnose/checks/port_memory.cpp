@@ -5,7 +5,7 @@
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/checks/known_ports.hpp"
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 #include "inventory/inventory.hpp"
 #include "inventory/state_dir.hpp"
 #include "sys/directory.hpp"
@@ -68,7 +68,7 @@ std::string encode_known_ports(std::span<const KnownPort> ports) {
       if (!text->empty()) entry[key] = *text;
     }
   }
-  return ascii_json(document, 2) + "\n";
+  return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 Result<std::vector<KnownPort>> decode_known_ports(std::string_view text) {

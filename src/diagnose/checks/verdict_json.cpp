@@ -1,10 +1,12 @@
 #include "diagnose/checks/verdict_json.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cmath>
 
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::diagnose {
 namespace {
@@ -12,6 +14,10 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr double kLongestWindowSeconds = 1e9;
+
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
 
 Json describe(const Finding& finding) {
   Json object{
@@ -103,7 +109,7 @@ std::string verdict_to_json(const Verdict& verdict, bool indented) {
               {"not_checked", Json::array()}};
   for (const Finding& finding : verdict.findings) object["findings"].push_back(describe(finding));
   for (const Omission& one : verdict.not_checked) object["not_checked"].push_back(describe(one));
-  return ascii_json(object, indented ? 2 : -1);
+  return object.dump(indented ? 2 : -1, ' ', true, Json::error_handler_t::replace);
 }
 
 Result<Verdict> verdict_from_json(std::string_view text) {

@@ -7,7 +7,7 @@
 #include "diagnose/snapshot/file.hpp"
 #include "diagnose/snapshot/sha256.hpp"
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::diagnose {
 namespace {

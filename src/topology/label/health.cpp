@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fabricscope/text.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::topology::label {
 namespace {

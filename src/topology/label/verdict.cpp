@@ -6,7 +6,7 @@
 #include <set>
 
 #include "formats/cabling/identity.hpp"
-#include "formats/json.hpp"
+#include "formats/json_parse.hpp"
 
 namespace fabricscope::topology::label {
 namespace {
@@ -26,7 +26,7 @@ struct Basis {
 std::string encode(const Basis& basis) {
   Json json{{"version", kBasisVersion}, {"domain", basis.domain}};
   if (!basis.switches.empty()) json["switches"] = basis.switches;
-  return ascii_json(json);
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 // One that is damaged counts as none, and is replaced.

@@ -1,12 +1,11 @@
-// The one way to the JSON library's parser, and what its writers share. The library copies a value
-// by recursion, so a tree that is deep enough would overflow the stack.
+// The one way to the JSON library's parser. The library copies a value by recursion, so a tree that
+// is deep enough would overflow the stack.
 #pragma once
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -66,26 +65,10 @@ Json try_parse_json(std::string_view text, const auto& keeps) {
   return Json::parse(text, is_kept, false);
 }
 
-// In ASCII, with U+FFFD for bytes that are not UTF-8. With no indent it is one line.
-std::string ascii_json(const auto& json, int indent = -1) {
-  return json.dump(indent, ' ', true, nlohmann::json::error_handler_t::replace);
-}
-
 // Empty where the member is missing or null. Throws if it is anything else but text.
 std::string text_or_empty(const auto& object, const char* key) {
   const auto found = object.find(key);
   return found == object.end() || found->is_null() ? "" : found->template get<std::string>();
-}
-
-// What is not known is null.
-template <class T, class Json = nlohmann::ordered_json>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class Json = nlohmann::ordered_json>
-Json or_null(std::string_view text) {
-  return text.empty() ? Json() : Json(text);
 }
 
 }  // namespace fabricscope
