@@ -125,6 +125,13 @@ def test_a_second_daemon_on_the_port_fails_clearly(start_daemon, tmp_path):
     assert f"cannot listen on {address}: address already in use" in refusal
 
 
+def test_a_token_is_compared_as_it_was_sent(start_daemon, tmp_path):
+    (tmp_path / "token").write_text("100%41secret\n")
+    url = start_daemon("--sysfs", tmp_path, f"--set=http.bearer_token_file={tmp_path}/token").url
+    for token, status in ("100%41secret", 200), ("100%2541secret", 401), ("100Asecret", 401):
+        assert get(f"{url}/metrics", {"Authorization": f"Bearer {token}"}).status == status
+
+
 def test_a_bearer_token_guards_the_metrics_and_can_be_rotated(start_daemon, tmp_path):
     token = tmp_path / "token"
     token.write_bytes(b"\xef\xbb\xbffirst-secret\r\n")

@@ -209,9 +209,10 @@ def test_a_config_map_that_cannot_be_read_is_not_written(store, code, cure):
     assert cure in store(as_csv(FABRIC), (code, {}), status=1).stderr
 
 
-def test_a_map_too_large_for_a_config_map_goes_without_its_links(api, store, tmp_path):
+def many_cables(count):
+    """Each takes some 230 bytes of a map, however that is packed."""
     chance = random.Random(1)
-    cables = [
+    return [
         Cable(
             f"gpu{n // 8}",
             chance.randbytes(100).hex(),
@@ -219,9 +220,33 @@ def test_a_map_too_large_for_a_config_map_goes_without_its_links(api, store, tmp
             chance.randbytes(100).hex(),
             "scale-out",
         )
-        for n in range(6000)
+        for n in range(count)
     ]
-    assert "without the links" in store(as_csv(cables), (404, {}), (201, {})).stderr
+
+
+@pytest.mark.parametrize("part", ["data", "binaryData"])
+def test_the_other_keys_count_against_a_config_maps_limit(store, part):
+    def said_beside(size):
+        value = "x" * size if part == "data" else base64.b64encode(bytes(size)).decode()
+        current = {"metadata": {"resourceVersion": "7"}, part: {"notes": value}}
+        return store(as_csv(many_cables(400)), (200, current), (200, {})).stderr
+
+    assert "without the links" not in said_beside(900_000)
+    assert "without the links" in said_beside(1_000_000)
+
+
+def test_a_config_map_that_cannot_take_the_map_is_given_the_cure(store):
+    assert "must not be immutable" in store(as_csv(FABRIC), (404, {}), (422, {}), status=1).stderr
+
+
+@pytest.mark.parametrize("place", ["map", "gpu.io/map", "n" * 64 + "/map"])
+def test_a_namespace_is_one_label_of_a_name(place):
+    done = fabricscope("topology", "export", "--config-map", place, status=2)
+    assert "is not NAMESPACE/NAME" in done.stderr
+
+
+def test_a_map_too_large_for_a_config_map_goes_without_its_links(api, store, tmp_path):
+    assert "without the links" in store(as_csv(many_cables(6000)), (404, {}), (201, {})).stderr
     (tmp_path / "map").write_bytes(written(api))
     found = topology("import", tmp_path / "map")
     assert (len(found["hosts"]), found["links"]) == (750, [])

@@ -1,0 +1,137 @@
+"""What every client has in common: whom it trusts, and what it says of a server that misbehaves."""
+
+import json
+import os
+import shutil
+import socket
+import ssl
+import struct
+import subprocess
+import threading
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from harness import BINARY, fabricscope
+from lab import PATIENCE
+
+REFUSAL = b"HTTP/1.1 418 I'm a teapot\r\nContent-Length: 0\r\n\r\n"
+
+
+def certify(folder, name, signer=None, common_name=None, names=None):
+    """NAME.pem and NAME.key."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    command += f" -subj /CN={common_name or name} -keyout {name}.key -out {name}.pem"
+    if signer:
+        command += f" -CA {signer}.pem -CAkey {signer}.key"
+    if names:
+        command += f" -addext subjectAltName={names}"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.pem"
+
+
+def tls_server(folder, names="IP:127.0.0.1", common_name=None):
+    """Signed by the folder's new ca.pem."""
+    certify(folder, "ca")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    pem = certify(folder, "server", "ca", common_name, names)
+    context.load_cert_chain(pem, folder / "server.key")
+    return context
+
+
+@pytest.fixture
+def serve():
+    """The port of a server for one request. With no reply it resets the connection."""
+
+    def answer(listener, reply, tls):
+        with suppress(OSError), ExitStack() as cleanup:
+            client = cleanup.enter_context(listener.accept()[0])
+            if tls:
+                client = cleanup.enter_context(tls.wrap_socket(client, server_side=True))
+            client.recv(65536)
+            if reply is None:
+                client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                return
+            client.sendall(reply)
+            while client.recv(65536):
+                pass
+
+    def serve(reply=REFUSAL, tls=None):
+        listener = listeners.enter_context(socket.create_server(("127.0.0.1", 0)))
+        threading.Thread(target=answer, args=[listener, reply, tls], daemon=True).start()
+        return listener.getsockname()[1]
+
+    with ExitStack() as listeners:
+        yield serve
+
+
+def complaint(url, *flags):
+    """Of a command that leaves SIGPIPE as it is."""
+    return fabricscope("status", "--url", url, *flags, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "host, names, common_name, said",
+    [
+        ("127.0.0.1", "IP:127.0.0.1", None, "status 418"),
+        ("localhost", "DNS:LocalHost", None, "status 418"),
+        ("localhost", None, "localhost", "status 418"),
+        ("127.0.0.1", "IP:::1", None, "is for another name"),
+        ("localhost", "DNS:elsewhere.example", "localhost", "is for another name"),
+        ("localhost", "DNS:*", None, "is for another name"),
+    ],
+)
+def test_a_certificate_must_name_the_host(serve, tmp_path, host, names, common_name, said):
+    port = serve(tls=tls_server(tmp_path, names, common_name))
+    assert said in complaint(f"https://{host}:{port}", "--ca-file", tmp_path / "ca.pem")
+
+
+def test_an_intermediate_certificate_is_sent_with_the_clients_own(serve, tmp_path):
+    tls = tls_server(tmp_path)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_verify_locations(tmp_path / "ca.pem")
+    middle = certify(tmp_path, "middle", "ca")
+    chain = certify(tmp_path, "client", "middle")
+    chain.write_text(chain.read_text() + middle.read_text())
+    flags = ["--ca-file", tmp_path / "ca.pem", "--cert-file", chain]
+    url = f"https://127.0.0.1:{serve(tls=tls)}"
+    assert "and its key" in complaint(url, *flags, "--key-file", tmp_path / "middle.key")
+    assert "status 418" in complaint(url, *flags, "--key-file", tmp_path / "client.key")
+
+
+def test_the_authorities_are_found_where_red_hat_keeps_them(serve, tmp_path):
+    url = f"https://127.0.0.1:{serve(tls=tls_server(tmp_path))}"
+    (tmp_path / "etc/pki/tls/certs").mkdir(parents=True)
+    shutil.copy(tmp_path / "ca.pem", tmp_path / "etc/pki/tls/certs/ca-bundle.crt")
+    shutil.copy(BINARY, tmp_path / "fabricscope")
+    enter = [shutil.which("unshare"), *["--map-root-user"] * (os.geteuid() != 0)]
+    command = [*enter, f"--root={tmp_path}", "/fabricscope", "status", "--url", url]
+    done = subprocess.run(command, capture_output=True, text=True, env={}, timeout=PATIENCE)
+    assert "status 418" in done.stderr
+
+
+def test_a_reset_is_reported_and_kills_nothing(serve, tmp_path):
+    url = f"https://127.0.0.1:{serve(None, tls_server(tmp_path))}"
+    assert "127.0.0.1: the reply broke off" in complaint(url, "--ca-file", tmp_path / "ca.pem")
+
+
+def test_a_server_without_tls_is_named_as_such(serve):
+    assert "does it speak plain HTTP?" in complaint(f"https://127.0.0.1:{serve()}")
+
+
+@pytest.mark.release
+def test_a_silent_server_is_told_from_one_that_hangs_up(serve):
+    assert "it sent nothing for 10 s" in complaint(f"http://127.0.0.1:{serve(b'')}")
+
+
+def test_a_redirect_is_not_followed(serve):
+    moved = b"HTTP/1.1 302 Found\r\nLocation: /elsewhere\r\nContent-Length: 0\r\n\r\n"
+    assert "status 302" in complaint(f"http://127.0.0.1:{serve(moved)}")
+
+
+def test_a_refusal_that_quotes_a_long_query_keeps_its_reason(serve):
+    body = json.dumps({"status": "error", "error": "too many series in " + "gpu01|" * 10_000})
+    reply = f"HTTP/1.1 422 Unprocessable\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    url = f"http://127.0.0.1:{serve(reply.encode())}"
+    done = fabricscope("topology", "discover", "--prometheus", url, status=1)
+    assert "status 422 (too many series in gpu01|" in done.stderr
