@@ -16,6 +16,7 @@ from harness import REPOSITORY, Daemon, Scraped
 from lab import Lab, wait_until
 from lab_daemon import command
 from lab_firmware import Firmware
+from lab_lldpd import start_lldpd
 from lab_nic import Nic
 from lab_pods import start_writes
 from lab_rdma import RdmaDevice
@@ -65,9 +66,7 @@ def _add_adapter(lab: Lab) -> None:
         ip -n leaf link set {nic.peer} up
         """
     )
-    lab.write("/run/leaf.conf", "".join(f"configure {line}\n" for line in SWITCH.splitlines()))
-    lldpd = f"hostname localhost; exec lldpd -d -k -I {nic.peer} -u /run/leaf -O /run/leaf.conf"
-    lab.start(f"exec ip netns exec leaf unshare --uts sh -c '{lldpd}'")
+    start_lldpd(lab, SWITCH.splitlines(), "/run/leaf.socket", "leaf", nic.peer)
 
 
 def _read_the_lab() -> Page:

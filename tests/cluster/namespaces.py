@@ -22,7 +22,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from harness import PATIENCE, Daemon
+from harness import Daemon
 from lab import wait_until
 
 T = TypeVar("T")
@@ -153,7 +153,7 @@ class Machine:
                 stderr=log,
             )
         # It has its socket sooner, but ignores frames until it has read its settings.
-        wait_until(lambda: "should resume" in said.read_text(), "lldpd", PATIENCE, every=0.02)
+        wait_until(lambda: "should resume" in said.read_text(), "lldpd", every=0.02)
 
     def stop_lldpd(self) -> None:
         """As in a crash: it takes nothing back, and leaves its socket."""

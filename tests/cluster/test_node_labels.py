@@ -12,7 +12,7 @@ import pytest
 
 from cluster import RBAC, running_cluster
 from fabric import as_csv, rail_fabric
-from harness import PATIENCE, fabricscope
+from harness import fabricscope
 from lab import wait_until
 from sidecar import CORE, LEAF, QUICKLY, SPINE, STORAGE, Rails, Sidecar, page_of, write_map
 
@@ -65,7 +65,7 @@ class Node:
             with suppress(HTTPError):  # a new Node is not there yet
                 return cached() == self.get()["metadata"]["labels"] == OTHERS | labels
 
-        wait_until(has_them, str(labels), PATIENCE)
+        wait_until(has_them, str(labels))
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_labels_come_and_go_and_nothing_else_is_touched(node, account, preset):
 def test_a_steady_sidecar_writes_nothing_but_mends_what_others_break(node, account, cluster):
     def wait_for_reads(count):
         target = cluster.requests("nodes", "GET") + count
-        wait_until(lambda: cluster.requests("nodes", "GET") >= target, f"{count} reads", PATIENCE)
+        wait_until(lambda: cluster.requests("nodes", "GET") >= target, f"{count} reads")
 
     with Sidecar(*node.flags(account), *QUICKLY) as sidecar:
         sidecar.wait_for_log("wrote")

@@ -1,6 +1,7 @@
 """What the lab's switch says of itself: lldpd on the far ends of some rails."""
 
-from lab import Lab, wait_until
+from lab import Lab
+from lab_lldpd import start_lldpd
 from lab_nic import Nic
 
 _SOCKET = "/run/switch.socket"
@@ -20,7 +21,7 @@ def _settings(
         _tlv(_IEEE_8023, 4, frame_bytes.to_bytes(2, "big")): frame_bytes,
         _tlv(_IEEE_8021, 11, bytes([8, 1 << max(lossless_priority, 0)])): lossless_priority >= 0,
     }
-    return [f"configure ports {nic.peer} lldp {what}" for what, wanted in said.items() if wanted]
+    return [f"ports {nic.peer} lldp {what}" for what, wanted in said.items() if wanted]
 
 
 class Switch:
@@ -32,15 +33,10 @@ class Switch:
     def __init__(self, lab: Lab, name: str, nics: list[Nic]) -> None:
         self._lab = lab
         self._nics = nics
-        general = f'system hostname "{name}"', "lldp tx-hold 120", "lldp tx-interval 1"
-        lines = [f"configure {line}" for line in general]
+        settings = [f'system hostname "{name}"', "lldp tx-hold 120", "lldp tx-interval 1"]
         for nic in nics:
-            lines += self._usual(nic)
-        lab.write("/run/switch.conf", "".join(f"{line}\n" for line in lines))
-        # Before it reads its settings, lldpd would ask the DNS for any other host name.
-        script = f"hostname localhost; exec lldpd -d -k -I rail* -u {_SOCKET} -O /run/switch.conf"
-        lab.start(f"exec ip netns exec leaf unshare --uts sh -fc '{script}'")
-        wait_until(lambda: lab.attempt(f"test -S {_SOCKET}").status == 0, "lldpd's socket")
+            settings += self._usual(nic)
+        start_lldpd(lab, settings, _SOCKET, "leaf", "rail*")
 
     def port_of(self, nic: Nic) -> str:
         return f"Ethernet1/{self._nics.index(nic) + 1}"
@@ -62,5 +58,6 @@ class Switch:
     def _usual(self, nic: Nic) -> list[str]:
         return _settings(nic, self.port_of(nic), 1, 1518, 3)
 
-    def _tell(self, lines: list[str]) -> None:
+    def _tell(self, settings: list[str]) -> None:
+        lines = [f"configure {setting}" for setting in settings]
         self._lab.run(f"lldpcli -u {_SOCKET}", stdin="\n".join([*lines, "update\n"]))

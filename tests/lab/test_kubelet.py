@@ -9,18 +9,15 @@ import eeprom_images
 from chart import NAMESPACE, install
 from harness import REPOSITORY
 from lab import PCI_FUNCTIONS
-from lab_kubelet import NODE, PAUSE_IMAGE, start_node
+from lab_kubelet import NODE, PATIENCE_SECONDS, PAUSE_IMAGE, start_node
+from lab_lldpd import start_lldpd
 from lab_nic import Nic
 from lab_rdma import RdmaDevice
 
 TRAINER = {"namespace": "ml", "pod": "trainer-0", "container": "pytorch"}
 PING_PONG = "/usr/bin/ibv_rc_pingpong --gid-idx 1 --events --size 4096 --iters 1000000"
 CAP_NET_ADMIN, CAP_NET_RAW = 12, 13
-SWITCH = """
-configure system hostname leaf1
-configure lldp tx-interval 5
-configure lldp tx-hold 60
-"""
+SWITCH = "system hostname leaf1", "lldp tx-interval 5", "lldp tx-hold 60"
 PROMPT_LABELS = {"extraArgs": ["--interval=3s", "--settle=3s"]}
 
 
@@ -57,8 +54,7 @@ def node(tmp_path_factory):
         nic = Nic(node.lab, "rail0")
         nic.add_soft_roce(2)
         nic.cage.insert(eeprom_images.qsfp_dd())
-        node.lab.write("/run/leaf.conf", SWITCH)
-        node.lab.start("exec ip netns exec leaf lldpd -d -u /run/leaf.socket -O /run/leaf.conf")
+        start_lldpd(node.lab, SWITCH, "/run/leaf.socket", "leaf", timeout=PATIENCE_SECONDS)
         roll_out(node)
         yield node
 
@@ -142,8 +138,7 @@ def upgraded(node, trainer, tmp_path_factory):
     RdmaDevice(node.lab, "lab1").move_to("leaf")
 
     socket = "/run/lldpd/lldpd.socket"
-    node.lab.write("/run/host.conf", "configure system hostname as-lldpd-says\n")
-    node.lab.start(f"exec lldpd -d -u {socket} -O /run/host.conf")
+    start_lldpd(node.lab, ["system hostname as-lldpd-says"], socket, timeout=PATIENCE_SECONDS)
 
     fabric = tmp_path_factory.mktemp("map") / "fabric.map"
     stored = (REPOSITORY / "tests/system/topology/version-1.map").read_text()

@@ -6,18 +6,14 @@ import pytest
 
 from harness import get
 from lab import wait_until
+from lab_lldpd import start_lldpd
 
 INFO, COUNT, SILENT = "fabric_neighbor_info", "fabric_neighbor_entries", "fabric_neighbor_silent"
 FAST = "collectors: [neighbors]\ninterval: 1s\n"
 
 
-def start_lldpd(lab, name, socket, prefix=""):
-    settings = "lldp tx-hold 120", "lldp tx-interval 2", f"system hostname {name}"
-    lab.write(f"/run/{name}.conf", "".join(f"configure {line}\n" for line in settings))
-    # Before it reads its settings, lldpd would ask the DNS for any other host name.
-    script = f"hostname localhost; exec lldpd -d -k -u {socket} -O /run/{name}.conf"
-    lab.start(f"exec {prefix} unshare --uts sh -c '{script}'")
-    wait_until(lambda: lab.attempt(f"test -S {socket}").status == 0, "lldpd's socket")
+def settings_of(name):
+    return "lldp tx-hold 120", "lldp tx-interval 2", f"system hostname {name}"
 
 
 @pytest.fixture
@@ -58,8 +54,8 @@ def test_each_member_of_a_bond_hears_its_own_switch_port_from_either_source(
         "rail1": ["mlx5_bond_0", "storage", "leaf1", "rail1-sw"],
     }
     config = FAST + "networks: {storage: [198.51.100.0/24]}"
-    start_lldpd(systemd_lab, "leaf1", "/run/leaf.socket", "ip netns exec leaf")
-    start_lldpd(systemd_lab, "node1", "/run/lldpd.socket")
+    start_lldpd(systemd_lab, settings_of("leaf1"), "/run/leaf.socket", "leaf")
+    start_lldpd(systemd_lab, settings_of("node1"))
     service.start(config)
     service.scrape_until(lambda page: ends(page) == expected, str(expected))
     assert source() == {"listener"}

@@ -13,6 +13,7 @@ from gpus import gpu_element, report
 from harness import REPOSITORY
 from lab import DAEMON_PORT, PCI_FUNCTIONS, SECOND_PORT, Lab, Process, wait_until
 from lab_daemon import LabDaemon
+from lab_lldpd import start_lldpd
 from lab_netdevsim import Netdevsim
 from lab_rdma import RdmaDevice
 from lab_rig import Rail
@@ -76,9 +77,7 @@ class Node:
         cleanup.callback(lambda: self.prometheus.__exit__())
 
     def start_lldpd(self) -> Process:
-        # lldpd would ask the DNS for any other host name.
-        script = "hostname localhost; exec lldpd -d -k -I rail*"
-        lldpd = self.lab.start(f"rm -f /run/lldpd.socket; exec unshare --uts sh -fc '{script}'")
+        lldpd = start_lldpd(self.lab, netdevs="rail*")
         wait_until(lambda: self.lab.attempt("lldpcli show chassis").status == 0, "lldpd")
         return lldpd
 

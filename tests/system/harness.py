@@ -14,12 +14,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from lab import wait_until
+from lab import PATIENCE, wait_until
 from page import Page
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FABRICSCOPE_BINARY", REPOSITORY / "build" / "fabricscope"))
-PATIENCE = 120  # seconds, for what takes an idle machine a moment
 
 
 class Response(NamedTuple):
@@ -118,7 +117,7 @@ class Scraped:
         def look() -> Page | None:
             return page if condition(page := self.scrape()) else None
 
-        return wait_until(look, what, PATIENCE, every=0.05)
+        return wait_until(look, what, every=0.05)
 
     def scrape_after_passes(self, count: int, collector: str = "rdma") -> Page:
         """A page for which each of a collector's sources has delivered `count` more passes."""
@@ -142,7 +141,7 @@ class Scraped:
         return self.scrape_after_passes(3, collector)
 
     def wait_until_ready(self) -> None:
-        wait_until(lambda: get(f"{self.url}/readyz").status == 200, "a pass", PATIENCE, 0.02)
+        wait_until(lambda: get(f"{self.url}/readyz").status == 200, "a pass", every=0.02)
 
 
 class Daemon(Scraped):
@@ -191,7 +190,7 @@ class Daemon(Scraped):
             assert match or not ended, self.log()
             return match
 
-        return wait_until(found, pattern, PATIENCE, every=0.02)
+        return wait_until(found, pattern, every=0.02)
 
     def reload(self) -> str:
         """Send SIGHUP, and return what the daemon logged about it."""

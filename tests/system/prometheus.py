@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from harness import PATIENCE, REPOSITORY, get
-from lab import free_port, wait_until
+from harness import REPOSITORY, get
+from lab import PATIENCE, free_port, wait_until
 from page import Sample
 
 
@@ -36,7 +36,7 @@ class Prometheus:
                 stderr=log,
             )
         self.pid = self._process.pid
-        wait_until(lambda: "ready to receive" in Path(log.name).read_text(), "Prometheus", PATIENCE)
+        wait_until(lambda: "ready to receive" in Path(log.name).read_text(), "Prometheus")
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +64,7 @@ class Prometheus:
         ]
 
     def wait_for(self, expression: str) -> list[Sample]:
-        return wait_until(lambda: self.query(expression), expression, PATIENCE)
+        return wait_until(lambda: self.query(expression), expression)
 
     def wait_until_rules_settle(self) -> None:
         """Groups feed each other, and each has its own turn. It ends with a round of them all in
@@ -79,7 +79,7 @@ class Prometheus:
 
         def is_quiet_for_a_round() -> bool:
             before, began = made(), datetime.now(UTC)
-            wait_until(lambda: have_run(began), "a round of the rules", PATIENCE, every=0.5)
+            wait_until(lambda: have_run(began), "a round of the rules", every=0.5)
             return made() == before
 
         wait_until(is_quiet_for_a_round, "the rules to settle", 2 * PATIENCE)
