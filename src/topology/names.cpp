@@ -31,12 +31,16 @@ uint64_t digest(const std::set<std::string>& identities) {
 
 }  // namespace
 
+std::string identity_of(const cabling::Switch& heard) {
+  return heard.id.empty() ? cabling::full_name(heard.name) : cabling::bare_id(heard.id);
+}
+
 std::string domain_name(const Level& level, std::span<const cabling::Switch> switches) {
   std::set<std::string> identities;
   std::set<std::string> names;
-  for (const auto& [name, id, is_surveyed] : switches) {
-    identities.insert(id.empty() ? cabling::full_name(name) : cabling::bare_id(id));
-    names.insert(slug(cabling::short_name(cabling::switch_name_in(name))));
+  for (const cabling::Switch& one : switches) {
+    identities.insert(identity_of(one));
+    names.insert(slug(cabling::short_name(cabling::switch_name_in(one.name))));
   }
   std::string_view first = names.empty() ? std::string_view() : *names.begin();
   if (first.starts_with(level.name)) first.remove_prefix(level.name.size());

@@ -35,10 +35,12 @@ inline constexpr std::array kLevels = {kLeaf, kSpine, kCore, kStorageLeaf, kNvli
 
 inline constexpr size_t kMaxLabelBytes = 63;
 
+// What tells a switch from others: its id, or else its name.
+std::string identity_of(const cabling::Switch& heard);
+
 // The first name of the domain that these switches make, such as leaf-a09-01-5c1f09be27: the level,
 // the first of their names, and a digest of their ids. Order and repeats do not matter, so a node
-// that hears all its rails arrives by itself at the name that a first map gives it. A switch with
-// no id counts by its name.
+// that hears all its rails arrives by itself at the name that a first map gives it.
 std::string domain_name(const Level& level, std::span<const cabling::Switch> switches);
 
 // Small letters, digits and single dashes between them: a label's value and an object's name alike.

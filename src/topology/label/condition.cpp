@@ -2,6 +2,7 @@
 
 #include "sys/log.hpp"
 #include "sys/process.hpp"
+#include "topology/label/waits.hpp"
 
 namespace fabricscope::topology::label {
 namespace {
@@ -21,13 +22,10 @@ void ConditionKeeper::turn() {
 
   const Result<void> outcome = reconcile(looked);
   failures_ = outcome ? 0 : failures_ + 1;
-  const Duration wait =
-      outcome ? std::chrono::round<Duration>(options_.resync * (1 + chance()) / 2)
-              : kubernetes::retry_wait(api_.last_refusal(), failures_, options_.resync, chance());
+  const Duration wait = outcome ? wait_after_success(options_.resync)
+                                : wait_after_failure(outcome.error(), api_.last_refusal(),
+                                                     failures_, options_.resync);
   read_at_ = std::chrono::steady_clock::now() + wait;
-  if (outcome) return;
-  sys::log(sys::Severity::warning,
-           fmt::format("{}; trying again in {:.2f}s", outcome.error().message, seconds(wait)));
 }
 
 Result<void> ConditionKeeper::reconcile(Instant looked) {

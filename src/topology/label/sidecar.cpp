@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <random>
 #include <thread>
 
 #include "sys/log.hpp"
@@ -11,6 +10,7 @@
 #include "sys/program_pages.hpp"
 #include "topology/label/condition.hpp"
 #include "topology/label/verdict.hpp"
+#include "topology/label/waits.hpp"
 
 namespace fabricscope::topology::label {
 namespace {
@@ -86,11 +86,7 @@ class Target {
 
   // Says what failed, and returns how long to wait.
   Duration back_off(const Error& error, int failures) const {
-    const Duration wait =
-        kubernetes::retry_wait(api_.last_refusal(), failures, options_.resync, chance());
-    sys::log(Severity::warning,
-             fmt::format("{}; trying again in {:.2f}s", error.message, seconds(wait)));
-    return wait;
+    return wait_after_failure(error, api_.last_refusal(), failures, options_.resync);
   }
 
  private:
@@ -215,8 +211,7 @@ class Sidecar {
       return;
     }
     if (std::exchange(failures_, 0) > 0) sys::log(Severity::info, "the API server answers again");
-    // So that Pods which started together do not stay in step.
-    read_at_ = now() + std::chrono::round<Duration>(options_.resync * (1 + chance()) / 2);
+    read_at_ = now() + wait_after_success(options_.resync);
   }
 
   const Options& options_;
@@ -247,11 +242,6 @@ Result<void> change_now(const Options& options,
 }
 
 }  // namespace
-
-double chance() {
-  std::random_device random;
-  return std::uniform_real_distribution()(random);
-}
 
 void keep_labelled(const Options& options) {
   Sidecar sidecar(options);

@@ -25,9 +25,6 @@ struct Options {
   Duration recovery = 5min;  // how long a fault must have been gone
 };
 
-// From 0 to 1.
-double chance();
-
 // Outlasts every failure. It has nothing to save, so the process may end at any moment.
 [[noreturn]] void keep_labelled(const Options& options);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/cabling/identity.hpp"
 #include "formats/json_parse.hpp"
 
 namespace fabricscope::topology::label {
@@ -43,10 +42,6 @@ Result<std::optional<Basis>> basis_of(const Tree& tree, const Node& node) {
   } catch (const Json::exception&) {
     return std::optional<Basis>();
   }
-}
-
-std::string identity_of(const cabling::Switch& heard) {
-  return heard.id.empty() ? cabling::full_name(heard.name) : cabling::bare_id(heard.id);
 }
 
 std::string complaint_about(const Rail& rail) {
