@@ -68,7 +68,6 @@ QueuePair decode_queue_pair(Attributes entry) {
 
 Connection decode_connection(Attributes entry) {
   return {entry.number<uint32_t>(RDMA_NLDEV_ATTR_RES_LQPN),
-          address_of(entry.payload(RDMA_NLDEV_ATTR_RES_SRC_ADDR)),
           address_of(entry.payload(RDMA_NLDEV_ATTR_RES_DST_ADDR)), creator_of(entry)};
 }
 

@@ -56,8 +56,7 @@ struct QueuePair {
 // An identifier of the connection manager, which is all that knows a peer's address.
 struct Connection {
   std::optional<uint32_t> queue_pair;
-  std::string local_address;  // empty where it has none; IPv4 is never written as IPv6
-  std::string peer_address;
+  std::string peer_address;  // empty where it has none; IPv4 is never written as IPv6
   Creator creator;
 };
 
