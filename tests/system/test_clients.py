@@ -67,7 +67,8 @@ def serve():
 
 def complaint(url, *flags):
     """Of a command that leaves SIGPIPE as it is."""
-    return fabricscope("status", "--url", url, *flags, status=1).stderr
+    done = fabricscope("check", "--url", url, *flags, status=3)
+    return done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
@@ -105,9 +106,9 @@ def test_the_authorities_are_found_where_red_hat_keeps_them(serve, tmp_path):
     shutil.copy(tmp_path / "ca.pem", tmp_path / "etc/pki/tls/certs/ca-bundle.crt")
     shutil.copy(BINARY, tmp_path / "fabricscope")
     enter = [shutil.which("unshare"), *["--map-root-user"] * (os.geteuid() != 0)]
-    command = [*enter, f"--root={tmp_path}", "/fabricscope", "status", "--url", url]
+    command = [*enter, f"--root={tmp_path}", "/fabricscope", "check", "--url", url]
     done = subprocess.run(command, capture_output=True, text=True, env={}, timeout=PATIENCE)
-    assert "status 418" in done.stderr
+    assert "status 418" in done.stdout + done.stderr
 
 
 def test_a_reset_is_reported_and_kills_nothing(serve, tmp_path):
