@@ -4,7 +4,7 @@
 # any key can be a flag: --set rdma.vf_interval=1m. Try a change with `fabricscope run
 # --check-config`, and apply it with SIGHUP or `systemctl reload fabricscope`.
 #
-# Durations are written 500ms, 5s, 1m30s or 1h. Patterns are the shell's: mlx5_*, "mlx5_[0-3]".
+# Durations are written 500ms, 5s, 1h30m or 7d. Patterns are the shell's: mlx5_*, "mlx5_[0-3]".
 
 # Where /metrics is served: ":19400" for every address, "127.0.0.1:19400" or "[::1]:19400".
 # A change needs a restart.

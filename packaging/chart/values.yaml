@@ -99,7 +99,7 @@ discovery:
   # The URL of the Prometheus that scrapes the daemons.
   prometheus: ""
   schedule: "*/15 * * * *"
-  # The image has no certificates, so https needs --ca-file and a volume.
+  # The image has no certificates, so https needs --prometheus-ca-file and a volume.
   extraArgs: []
   extraVolumes: []
   extraVolumeMounts: []

@@ -10,6 +10,7 @@
 #include "diagnose/checks/table.hpp"
 #include "diagnose/checks/verdict_json.hpp"
 #include "diagnose/sheet/load.hpp"
+#include "fabricscope/text.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::cli {
@@ -56,15 +57,19 @@ const Bar& bar_named(std::string_view name) {
   return found != std::end(kBars) ? *found : kBars[0];
 }
 
-// An error is "could not tell". The words are searched, since it may be what kept them from being
-// parsed, and a hook with a mistake in it must not drain a cluster.
+// An error is "could not tell", which --fail-on lets pass. A hook with a mistake in it must not
+// drain a cluster, even if the mistake is in that very flag: so the words are searched as they were
+// typed, and a level that is none is still taken for a wish to fail on less.
 int exit_code_of_error(std::span<const std::string_view> words) {
-  std::string_view name;
+  bool fails = true;
   for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i] == kFailOn && i + 1 < words.size()) name = words[i + 1];
-    if (words[i].starts_with("--fail-on=")) name = words[i].substr(kFailOn.size() + 1);
+    const size_t equals = words[i].find('=');
+    if (!nearest(words[i].substr(0, equals), std::span(&kFailOn, 1))) continue;
+    const std::string_view next = i + 1 < words.size() ? words[i + 1] : "";
+    const std::string_view level = equals == next.npos ? next : words[i].substr(equals + 1);
+    fails = nearest(level, std::span(&kBars[0].name, 1)).has_value();
   }
-  return bar_named(name).severity == Severity::unknown ? exit_code_of(Severity::unknown) : 0;
+  return fails ? could_not_tell(words) : 0;
 }
 
 Result<void> list_checks() {
@@ -92,7 +97,8 @@ Result<Verdict> examine(const CheckFlags& flags) {
 Result<int> check(const CheckFlags& flags) {
   if (flags.json && flags.brief) return failure(Cause::malformed, "choose --json or --brief");
   if (flags.daemon_verdict && (flags.sheet.is_of_fabric() || !flags.sheet.first_sheet.empty())) {
-    return failure(Cause::malformed, "--daemon-verdict goes with neither a map nor --write-sheet");
+    return failure(Cause::malformed, "choose --daemon-verdict or {}",
+                   !flags.sheet.first_sheet.empty() ? "--write-sheet" : "a map");
   }
   if (flags.list) {
     TRY(list_checks());
@@ -125,8 +131,8 @@ Command check_command() {
   const Flags own{
       fail_on,
       {"--daemon-verdict", &flags->daemon_verdict, "",
-       "Give the daemon's own verdict, by its settings, its sheet and the ports it remembers"},
-      {"--json", &flags->json, "", "Print JSON"},
+       "Print what the daemon found, by its own settings, instead of judging its readings here"},
+      json_flag(flags->json),
       {"--brief", &flags->brief, "", "Print one line, for a drain reason or a Node condition"},
       {"--verbose", &flags->verbose, "", "Also list what was not checked, and why"},
       {"--list", &flags->list, "", "List the checks and exit"},

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cli/setting_flags.hpp"
+#include "cli/table.hpp"
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/sheet/fabric.hpp"
 #include "diagnose/sheet/load.hpp"
@@ -51,7 +53,7 @@ Result<sheet::FirstSheet> sheet_of_node(const GatherFlags& flags) {
 
 Error sheet_is_taken(const std::string& path) {
   return failure(Cause::malformed,
-                 "{}: is there already, and is left alone; name a new file, or - "
+                 "{}: exists, and is left alone; name a new file, or - "
                  "for standard output",
                  printable(path));
 }
@@ -73,7 +75,7 @@ Flags sheet_flags(SheetFlags& given, ConfigSources& config) {
       return {};
     });
   };
-  return {
+  const Flags own{
       {"--expect", path([&config](const std::string& file) {
          config.overrides.push_back({"--expect", std::string(diagnose::kExpect.key), file});
        }),
@@ -84,6 +86,7 @@ Flags sheet_flags(SheetFlags& given, ConfigSources& config) {
        "Do either for the whole fabric, from the map of `topology discover`"},
       {"--config-map", &given.config_map, "NAMESPACE/NAME", "The same, from a ConfigMap"},
   };
+  return own + kubernetes_flags(config);
 }
 
 bool gives_sheet(const GatherFlags& gather) {
@@ -91,7 +94,7 @@ bool gives_sheet(const GatherFlags& gather) {
 }
 
 Result<diagnose::Verdict> check_fabric(const SheetFlags& given, const GatherFlags& gather) {
-  const Settings settings = TRY(gather_settings(gather));
+  const Settings settings = TRY(settings_of(gather.config));
   const std::string path = settings.get(diagnose::kExpect);
   if (path.empty()) return failure(Cause::malformed, "a map needs --expect or --write-sheet");
   const cabling::Cabling fabric = TRY(read_fabric(given, settings));
@@ -114,8 +117,9 @@ Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gathe
   if (struct stat old{}; path != "-" && lstat(path.c_str(), &old) == 0) return sheet_is_taken(path);
 
   sheet::FirstSheet first =
-      given.is_of_fabric() ? sheet::sheet_of(TRY(read_fabric(given, TRY(gather_settings(gather)))))
-                           : TRY(sheet_of_node(gather));
+      given.is_of_fabric()
+          ? sheet::sheet_of(TRY(read_fabric(given, TRY(settings_of(gather.config)))))
+          : TRY(sheet_of_node(gather));
   if (first.gaps.size() > kMostGaps) {
     first.gaps[kMostGaps - 1] = fmt::format("and {} more", first.gaps.size() - kMostGaps + 1);
     first.gaps.resize(kMostGaps);
@@ -127,7 +131,7 @@ Result<void> write_first_sheet(const SheetFlags& given, const GatherFlags& gathe
                                         : saved.error().within(printable(path));
   }
   return sys::write_to_stdout(
-      fmt::format("{}: {} cable{}\n", printable(path), first.cables, first.cables == 1 ? "" : "s"));
+      fmt::format("{}: {}\n", printable(path), count_of(first.cables, "cable")));
 }
 
 }  // namespace fabricscope::cli

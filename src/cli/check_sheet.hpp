@@ -15,7 +15,7 @@ struct SheetFlags {
   bool is_of_fabric() const { return !map.empty() || !config_map.empty(); }
 };
 
-// --expect, --write-sheet, --map and --config-map.
+// --expect, --write-sheet, --map, and --config-map with the way to its cluster.
 Flags sheet_flags(SheetFlags& given, ConfigSources& config);
 
 // Whether --expect names the sheet, and not the configuration.

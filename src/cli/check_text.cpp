@@ -58,15 +58,6 @@ std::string heading(Severity severity, bool colour) {
   return colour ? painted(look.heading, look.tone) : look.heading;
 }
 
-std::string finding_text(const Finding& finding, bool colour) {
-  std::string text = fmt::format("\n{} {}\n", heading(finding.severity, colour), title_of(finding));
-  text += field("what", finding.evidence);
-  for (const std::string& symptom : finding.symptoms) text += field("also", symptom);
-  text += field("cable", cable_text(finding));
-  text += field("hurts", fmt::format("{}", fmt::join(finding.owners, ", ")));
-  return text + field("next", finding.next);
-}
-
 // A line for each reason, however many checks and ports share it.
 std::string omissions_text(const Verdict& verdict) {
   struct Sharers {
@@ -97,28 +88,43 @@ std::string omissions_text(const Verdict& verdict) {
   return text;
 }
 
+std::string tally(size_t findings) {
+  return findings == 0 ? "no findings" : count_of(findings, "finding");
+}
+
 // A verdict on a whole fabric has no node and no window.
-std::string tally(const Verdict& verdict) {
-  const size_t count = verdict.findings.size();
-  return fmt::format(
-      "{} finding{}{}", count == 0 ? "no" : std::to_string(count), count == 1 ? "" : "s",
-      verdict.node.empty() ? "" : " over " + diagnose::duration_text(verdict.window));
+std::string window_text(const Verdict& verdict) {
+  return verdict.node.empty() ? "" : " over " + diagnose::duration_text(verdict.window);
 }
 
 }  // namespace
 
+std::string finding_text(const Finding& finding, bool colour, std::string_view peer) {
+  std::string text = fmt::format("{} {}\n", heading(finding.severity, colour), title_of(finding));
+  text += field("peer", peer);
+  text += field("what", finding.evidence);
+  for (const std::string& symptom : finding.symptoms) text += field("also", symptom);
+  text += field("cable", cable_text(finding));
+  text += field("hurts", fmt::format("{}", fmt::join(finding.owners, ", ")));
+  return text + field("next", finding.next);
+}
+
+std::string status_text(std::string_view node, Severity status, size_t findings, bool colour) {
+  return fmt::format("{}: {}, {}", node.empty() ? "The fabric" : printable(node),
+                     heading(status, colour), tally(findings));
+}
+
 std::string verdict_text(const Verdict& verdict, bool verbose, bool colour) {
-  std::string text =
-      fmt::format("{}: {}, {}\n", verdict.node.empty() ? "The fabric" : printable(verdict.node),
-                  heading(verdict.status, colour), tally(verdict));
-  for (const Finding& finding : verdict.findings) text += finding_text(finding, colour);
+  std::string text = status_text(verdict.node, verdict.status, verdict.findings.size(), colour) +
+                     window_text(verdict) + "\n";
+  for (const Finding& finding : verdict.findings) (text += '\n') += finding_text(finding, colour);
   if (verdict.not_checked.empty()) return text;
   if (verbose || verdict.node.empty()) return text + omissions_text(verdict);
   return text + "\nNot everything could be checked here; --verbose says what, and why.\n";
 }
 
 std::string verdict_line(const Verdict& verdict, const Finding* chosen) {
-  if (verdict.findings.empty()) return fmt::format("ok: {}\n", tally(verdict));
+  if (verdict.findings.empty()) return fmt::format("ok: {}{}\n", tally(0), window_text(verdict));
   const Finding& finding = chosen != nullptr ? *chosen : verdict.findings.front();
   const std::string end = far_end(finding);
   const size_t others = verdict.findings.size() - 1;

@@ -7,6 +7,12 @@
 
 namespace fabricscope::cli {
 
+// "gpu01: CRITICAL, 1 finding"
+std::string status_text(std::string_view node, diagnose::Severity status, size_t findings,
+                        bool colour);
+
+std::string finding_text(const diagnose::Finding& finding, bool colour, std::string_view peer = "");
+
 // `verbose` lists what was not checked, which is otherwise only counted.
 std::string verdict_text(const diagnose::Verdict& verdict, bool verbose, bool colour);
 

@@ -58,8 +58,7 @@ void Collection::follow(const Settings& settings, Inventory inventory) {
     auto& sources = plan.sources[std::string(diagnose::kChecksType.name)];
     if (is_on(diagnose::kChecksType, settings)) sources = {diagnose::checks_source(registry_)};
   }
-  const std::string node = context.settings.get(kNodeName);
-  registry_->name_node(node.empty() ? sys::host_name() : node);
+  registry_->name_node(node_name_of(settings));
   registry_->history().configure(context.settings);
   scheduler_.follow(std::move(plan));
   next_look_ = clock_.now() + interval;

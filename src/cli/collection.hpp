@@ -10,6 +10,9 @@
 
 namespace fabricscope::cli {
 
+// How long the commands that end by themselves wait for a source before they call it stuck.
+inline constexpr Duration kPatience = 10s;
+
 class Collection {
  public:
   // `patience`, if given, is how long a source may be silent before it counts as stuck.

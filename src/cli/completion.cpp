@@ -52,7 +52,7 @@ std::vector<Place> all_places() {
     place_after("", places).commands.push_back({group.name, group.help});
   }
   for (const auto make : kCommands) {
-    const Command command = make();
+    const Command command = offered(make());
     const auto words = split(command.name, ' ');
     place_after(words.size() > 1 ? words.front() : "", places)
         .commands.push_back({std::string(words.back()), command.help});

@@ -20,6 +20,7 @@
 #include "inventory/state_dir.hpp"
 #include "serve/options.hpp"
 #include "sys/directory.hpp"
+#include "sys/process.hpp"
 
 namespace fabricscope::cli {
 namespace {
@@ -239,6 +240,15 @@ Result<Settings> load_settings(const ConfigSources& sources) {
   if (!sources.path.empty()) loader.read_file(sources.path);
   for (const Override& given : sources.overrides) loader.apply(given);
   return loader.finish();
+}
+
+Result<Settings> settings_of(const ConfigSources& given) {
+  return load_settings({config_path(given.path), given.overrides});
+}
+
+std::string node_name_of(const Settings& settings) {
+  const std::string node = settings.get(kNodeName);
+  return node.empty() ? sys::host_name() : node;
 }
 
 }  // namespace fabricscope::cli

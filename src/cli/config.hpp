@@ -33,4 +33,9 @@ std::vector<const Option*> all_options();
 // An error has one line for each mistake.
 Result<Settings> load_settings(const ConfigSources& sources);
 
+// The same with the usual file where none is named, for a command that reads them once.
+Result<Settings> settings_of(const ConfigSources& given);
+
+std::string node_name_of(const Settings& settings);
+
 }  // namespace fabricscope::cli

@@ -1,5 +1,6 @@
 #include "cli/configured.hpp"
 
+#include "cli/setting_flags.hpp"
 #include "diagnose/sheet/load.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
@@ -11,9 +12,8 @@ namespace {
 Result<void> check_config(const ConfigSources& config) {
   const Settings settings = TRY(load_configuration(config)).settings;
   TRY(take_inventory(settings).within(kSysfs.key));
-  const std::string node = settings.get(kNodeName);
   const std::string problem =
-      diagnose::expectations_of(settings, node.empty() ? sys::host_name() : node).sheet_problem;
+      diagnose::expectations_of(settings, node_name_of(settings)).sheet_problem;
   if (!problem.empty()) return Error{Cause::malformed, problem};
   return sys::write_to_stdout(config.path.empty() ? "there is no file, and the flags are valid\n"
                                                   : printable(config.path) + " is valid\n");
@@ -28,16 +28,22 @@ Result<Configuration> load_configuration(const ConfigSources& sources) {
   return Configuration{std::move(settings), std::move(*credentials)};
 }
 
-Command configured_command(std::string name, std::string help, const Flags& own,
+Command configured_command(std::string name, std::string help, Listens listens, const Flags& own,
                            const std::function<Result<void>(const ConfigSources&)>& run) {
   struct Given {
     ConfigSources config;
     bool check_only = false;
   };
   const auto given = std::make_shared<Given>();
-  const Flags check{{"--check-config", &given->check_only, "", "Check the settings and exit"}};
-  return {std::move(name), std::move(help), setting_flags(given->config) + check + own,
-          [given, run] {
+  Flags listening = listening_flags(given->config);
+  for (Flag& flag : listening) flag.hidden = listens == Listens::no;
+  const Flags more{
+      key_flag(given->config, "--compat", "compat", "node_exporter",
+               "Also give the node_infiniband_* series"),
+      {"--check-config", &given->check_only, "", "Check the settings and exit"},
+  };
+  return {std::move(name), std::move(help),
+          listening + collecting_flags(given->config) + more + own, [given, run] {
             given->config.path = config_path(given->config.path);
             return given->check_only ? check_config(given->config) : run(given->config);
           }};

@@ -1,4 +1,4 @@
-// What the commands that run collectors have in common.
+// What `run` and `metrics` have in common: the same flags, and --check-config.
 #pragma once
 
 #include "cli/config.hpp"
@@ -7,9 +7,6 @@
 
 namespace fabricscope::cli {
 
-// How long the commands that end by themselves wait for a source before they call it stuck.
-inline constexpr Duration kPatience = 10s;
-
 struct Configuration {
   Settings settings;
   serve::Credentials credentials;
@@ -17,8 +14,11 @@ struct Configuration {
 
 Result<Configuration> load_configuration(const ConfigSources& sources);
 
-// A command with the settings' flags and --check-config before its own.
-Command configured_command(std::string name, std::string help, const Flags& own,
+enum class Listens : bool { no, yes };
+
+// A command with the settings' flags and --check-config before its own. One that does not listen
+// takes the flags for that all the same, so that a daemon's command line can be tried with it.
+Command configured_command(std::string name, std::string help, Listens listens, const Flags& own,
                            const std::function<Result<void>(const ConfigSources&)>& run);
 
 }  // namespace fabricscope::cli

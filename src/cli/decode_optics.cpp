@@ -1,17 +1,16 @@
 #include "cli/commands.hpp"
+#include "cli/input.hpp"
 #include "cli/optics_report.hpp"
 #include "cli/table.hpp"
-#include "fabricscope/text.hpp"
 #include "formats/eeprom/decode.hpp"
 #include "formats/eeprom/dump.hpp"
-#include "sys/directory.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::cli {
 namespace {
 
 struct DecodeOpticsFlags {
-  std::string file;
+  Input file;
   bool json = false;
 };
 
@@ -43,12 +42,8 @@ Result<std::string> explain(std::string_view file, bool json) {
 }
 
 Result<void> decode_optics(const DecodeOpticsFlags& flags) {
-  const bool piped = flags.file == "-";
-  const auto file = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestDump);
-  const auto report =
-      file ? explain(*file, flags.json).within(piped ? "standard input" : printable(flags.file))
-           : file;
-  // Whatever is wrong with the file, to the caller it is bad input.
+  const std::string file = TRY(flags.file.read(kLargestDump));
+  const auto report = explain(file, flags.json).within(flags.file.title());
   if (!report) return Error{Cause::malformed, report.error().message};
   return sys::write_to_stdout(*report);
 }
@@ -58,11 +53,8 @@ Result<void> decode_optics(const DecodeOpticsFlags& flags) {
 Command decode_optics_command() {
   const auto flags = std::make_shared<DecodeOpticsFlags>();
   const Flags own{
-      {.name = "FILE",
-       .target = &flags->file,
-       .help = "From `ethtool -m DEV hex on` or `raw on`, or optoe; - for standard input",
-       .required = true},
-      {"--json", &flags->json, "", "Print JSON"},
+      flags->file.operand("FILE", "From `ethtool -m DEV hex on` or `raw on`, or optoe"),
+      json_flag(flags->json),
   };
   return {"decode optics", "Explain the memory of a transceiver or a cable", own,
           [flags] { return decode_optics(*flags); }};

@@ -1,14 +1,13 @@
 #include "cli/commands.hpp"
+#include "cli/input.hpp"
 #include "cli/sflow_report.hpp"
-#include "fabricscope/text.hpp"
-#include "sys/directory.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::cli {
 namespace {
 
 struct DecodeSflowFlags {
-  std::string file;
+  Input file;
   bool json = false;
 };
 
@@ -106,13 +105,10 @@ class Printer {
 };
 
 Result<void> decode_sflow(const DecodeSflowFlags& flags) {
-  const bool piped = flags.file == "-";
-  const auto file = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestCapture);
-  // Whatever is wrong with the file, to the caller it is bad input.
-  if (!file) return Error{Cause::malformed, file.error().message};
+  const std::string file = TRY(flags.file.read(kLargestCapture));
   return Printer(flags.json)
-      .print_file({reinterpret_cast<const uint8_t*>(file->data()), file->size()})
-      .within(piped ? "standard input" : printable(flags.file));
+      .print_file({reinterpret_cast<const uint8_t*>(file.data()), file.size()})
+      .within(flags.file.title());
 }
 
 }  // namespace
@@ -120,11 +116,8 @@ Result<void> decode_sflow(const DecodeSflowFlags& flags) {
 Command decode_sflow_command() {
   const auto flags = std::make_shared<DecodeSflowFlags>();
   const Flags own{
-      {.name = "FILE",
-       .target = &flags->file,
-       .help = "Datagrams' bytes, a pcap or a pcapng; - for standard input",
-       .required = true},
-      {"--json", &flags->json, "", "Print JSON"},
+      flags->file.operand("FILE", "Datagrams' bytes, a pcap or a pcapng"),
+      json_flag(flags->json),
   };
   return {"decode sflow", "Show every field of sFlow datagrams", own,
           [flags] { return decode_sflow(*flags); }};

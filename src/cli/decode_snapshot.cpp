@@ -1,5 +1,6 @@
 #include "cli/check_text.hpp"
 #include "cli/commands.hpp"
+#include "cli/input.hpp"
 #include "cli/table.hpp"
 #include "diagnose/checks/verdict_json.hpp"
 #include "diagnose/checks/words.hpp"
@@ -13,7 +14,7 @@ namespace {
 using namespace diagnose;
 
 struct DecodeSnapshotFlags {
-  std::string file;
+  Input file;
   bool json = false;
   bool verbose = false;
 };
@@ -52,7 +53,7 @@ std::string as_text(const SavedSnapshot& it, bool verbose) {
 }
 
 Result<void> decode_snapshot(const DecodeSnapshotFlags& flags) {
-  const SavedSnapshot it = TRY(read_snapshot(flags.file));
+  const SavedSnapshot it = TRY(read_snapshot(flags.file.path()));
   return sys::write_to_stdout(flags.json ? verdict_to_json(it.verdict, true) + "\n"
                                          : as_text(it, flags.verbose));
 }
@@ -62,8 +63,8 @@ Result<void> decode_snapshot(const DecodeSnapshotFlags& flags) {
 Command decode_snapshot_command() {
   const auto flags = std::make_shared<DecodeSnapshotFlags>();
   const Flags own{
-      {.name = "FILE", .target = &flags->file, .help = "A snapshot", .required = true},
-      {"--json", &flags->json, "", "Print its verdict as `check --json` would have"},
+      flags->file.operand("FILE", "A snapshot"),
+      json_flag(flags->json, "its verdict, as `check --json` gave it"),
       {"--verbose", &flags->verbose, "", "Also list what was not checked, and why"},
   };
   return {"decode snapshot", "Verify a snapshot, and show what it found", own,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/input.hpp"
 #include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "diagnose/checks/words.hpp"
@@ -17,8 +18,8 @@ using namespace diagnose;
 constexpr size_t kRowsPerKind = 8;
 
 struct DiffFlags {
-  std::string first;
-  std::string second;
+  Input first;
+  Input second;
   bool all = false;
   bool json = false;
 };
@@ -81,7 +82,7 @@ Json describe(const Change::Side& side) {
 
 Json describe(const SavedSnapshot& it) {
   return {{"run_id", it.head.run_id},      {"sha256", it.sha256},
-          {"node", it.head.node},          {"taken", utc_text(it.head.taken)},
+          {"node", it.head.node},          {"timestamp_seconds", it.head.timestamp_seconds()},
           {"note", or_null(it.head.note)}, {"status", name_of(it.verdict.status)}};
 }
 
@@ -105,18 +106,18 @@ std::string as_json(const Difference& difference) {
   Json json{{"before", describe(*difference.before)},
             {"after", describe(*difference.after)},
             {"elapsed_seconds", difference.elapsed ? Json(seconds(*difference.elapsed)) : Json()},
-            {"notes", Json::array()},
+            {"caveats", Json::array()},
             {"changes", Json::array()}};
   for (const auto& [kind, text] : difference.caveats) {
-    json["notes"].push_back({{"kind", kind}, {"text", text}});
+    json["caveats"].push_back({{"kind", kind}, {"text", text}});
   }
   for (const Change& change : difference.changes) json["changes"].push_back(describe(change));
   return printed(json);
 }
 
 Result<void> diff(const DiffFlags& flags) {
-  const SavedSnapshot first = TRY(read_snapshot(flags.first));
-  const SavedSnapshot second = TRY(read_snapshot(flags.second));
+  const SavedSnapshot first = TRY(read_snapshot(flags.first.path()));
+  const SavedSnapshot second = TRY(read_snapshot(flags.second.path()));
   const Difference difference = difference_of(first, second);
   return sys::write_to_stdout(flags.json ? as_json(difference) : as_text(difference, flags.all));
 }
@@ -125,16 +126,15 @@ Result<void> diff(const DiffFlags& flags) {
 
 Command diff_command() {
   const auto flags = std::make_shared<DiffFlags>();
-  return {
-      "diff",
-      "Say what changed between two snapshots, and how fast",
-      {
-          {.name = "A", .target = &flags->first, .help = "The earlier snapshot", .required = true},
-          {.name = "B", .target = &flags->second, .help = "The later one", .required = true},
-          {"--all", &flags->all, "", "Show every change, not just the first of each kind"},
-          {"--json", &flags->json, "", "Print JSON, with every change"},
-      },
-      [flags] { return diff(*flags); }};
+  return {"diff",
+          "Say what changed between two snapshots, and how fast",
+          {
+              flags->first.operand("A", "The earlier snapshot"),
+              flags->second.operand("B", "The later one"),
+              {"--all", &flags->all, "", "Show every change, not just the first of each kind"},
+              json_flag(flags->json, "every change"),
+          },
+          [flags] { return diff(*flags); }};
 }
 
 }  // namespace fabricscope::cli

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 
+#include "cli/table.hpp"
+#include "diagnose/why/period.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::cli {
@@ -54,13 +55,6 @@ std::string sentence_of(const DropSummary& drop) {
                             text_of(drop.loss.destination, drop.destination_mac), kind_of(drop));
 }
 
-std::string time_of_day(double timestamp) {
-  const auto whole = static_cast<time_t>(timestamp);
-  tm parts{};
-  localtime_r(&whole, &parts);
-  return fmt::format("{:02}:{:02}:{:02}", parts.tm_hour, parts.tm_min, parts.tm_sec);
-}
-
 }  // namespace
 
 std::string drop_lines(std::span<const DropSummary> drops, size_t limit) {
@@ -79,16 +73,14 @@ std::string drop_lines(std::span<const DropSummary> drops, size_t limit) {
     return std::tie(right.second.count, left.first) < std::tie(left.second.count, right.first);
   });
 
-  const size_t shown = limit == 0 ? lines.size() : std::min(limit, lines.size());
   std::string text;
-  for (const auto& [line, total] : std::span(lines).first(shown)) {
+  for (const auto& [line, total] : std::span(lines).first(shown_of(lines.size(), limit))) {
     const auto& [sentence, rate] = line;
-    text += fmt::format("{}  {}, {}{}\n", time_of_day(total.last), sentence,
+    text += fmt::format("{}Z  {}, {}{}\n", diagnose::why::clock_text(total.last), sentence,
                         total.count == 1 ? "once" : fmt::format("{} times", total.count),
                         rate > 0 ? fmt::format(" in samples of 1 in {}", rate) : "");
   }
-  if (shown == lines.size()) return text;
-  return text + fmt::format("and {} more; --limit 0 shows all\n", lines.size() - shown);
+  return text + rest_of(lines.size(), limit);
 }
 
 }  // namespace fabricscope::cli

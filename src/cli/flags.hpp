@@ -10,17 +10,7 @@
 
 #include "fabricscope/settings.hpp"
 
-namespace fabricscope {
-namespace http {
-struct Credentials;
-}
-namespace daemon_client {
-struct Address;
-}
-
-namespace cli {
-
-struct ConfigSources;
+namespace fabricscope::cli {
 
 struct Flag {
   // Called with the value each time that the flag is given.
@@ -34,6 +24,7 @@ struct Flag {
   bool required = false;
   std::vector<std::string_view> choices;  // where only these will do
   std::string needs;                      // an earlier flag that must come with it
+  bool hidden = false;                    // taken, but not offered: it means nothing here
 };
 
 using Flags = std::vector<Flag>;
@@ -62,18 +53,16 @@ Result<void> assign(const Flag& flag, const std::string& text);
 
 Flags operator+(Flags first, const Flags& second);
 
-// --token-file, --ca-file, --cert-file and --key-file. A command that asks two kinds of server
-// gives the second a prefix, such as "daemon-".
-Flags credential_flags(http::Credentials& files, std::string_view prefix = "");
+// --json, with what is special about it in this command.
+Flag json_flag(bool& json, std::string_view remark = "");
 
-// --url, and the credentials.
-Flags daemon_flags(daemon_client::Address& daemon);
+// --watch, and --json with it.
+Flags watch_flags(bool& watch, bool& json);
 
-// --kubernetes-server and --kubernetes-credentials, for a command that reads no configuration.
-Flags kubernetes_flags(Settings& settings);
+// --limit, of a list for a person.
+Flag limit_flag(uint64_t& limit);
 
-// --config, --set and the flags that stand for keys.
-Flags setting_flags(ConfigSources& config);
+// The command as the help, the manual and the shells offer it.
+Command offered(Command command);
 
-}  // namespace cli
-}  // namespace fabricscope
+}  // namespace fabricscope::cli

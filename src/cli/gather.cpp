@@ -1,15 +1,15 @@
 #include "cli/gather.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <thread>
 
 #include "cli/observe.hpp"
+#include "cli/servers.hpp"
+#include "cli/setting_flags.hpp"
 #include "collectors/catalog.hpp"
 #include "diagnose/checks/verdict_json.hpp"
 #include "inventory/inventory.hpp"
-#include "serve/options.hpp"
+#include "inventory/state_dir.hpp"
 
 namespace fabricscope::cli {
 namespace {
@@ -27,21 +27,11 @@ bool chooses_what_to_read(const Override& flag) {
          flag.key == kExcludeDevices.key;
 }
 
-// The daemon of this node, where its configuration says that it listens.
-Result<daemon_client::Address> own_daemon(const GatherFlags& given, const Settings& settings) {
-  auto [host, port] = TRY(sys::parse_endpoint(settings.get(serve::kListen)));
-  if (host.empty() || host == "0.0.0.0") host = "127.0.0.1";
-  if (host == "::") host = "::1";
-  if (host.find(':') != host.npos) host = fmt::format("[{}]", host);
-  const bool is_tls = !settings.get(serve::kCertificateFile).empty();
-  daemon_client::Address daemon{fmt::format("{}://{}:{}", is_tls ? "https" : "http", host, port),
-                                given.daemon.credentials};
-  // A user who may not read the daemon's token can still do without a daemon.
-  const std::string token_file = settings.get(serve::kTokenFile);
-  if (daemon.credentials.token_file.empty() && access(token_file.c_str(), R_OK) == 0) {
-    daemon.credentials.token_file = token_file;
-  }
-  return daemon;
+// A reply that cannot be read is the daemon's fault, and no mistake of the user's.
+template <class T>
+Result<T> said_by(const daemon_client::Address& daemon, Result<T> read) {
+  if (read) return read;
+  return failure(Cause::failed, "{}: {}", daemon.url, read.error().message);
 }
 
 Result<std::string> fetch(const daemon_client::Address& daemon, std::string_view route,
@@ -53,8 +43,8 @@ Result<std::string> fetch(const daemon_client::Address& daemon, std::string_view
 Result<Evidence> await_evidence(const daemon_client::Address& daemon, Duration window) {
   const Instant deadline = std::chrono::steady_clock::now() + kLongestWait;
   while (true) {
-    Evidence evidence = TRY(
-        diagnose::evidence_from_json(TRY(fetch(daemon, "evidence", window))).within(daemon.url));
+    const std::string text = TRY(fetch(daemon, "evidence", window));
+    Evidence evidence = TRY(said_by(daemon, diagnose::evidence_from_json(text)));
     if (evidence.settled || std::chrono::steady_clock::now() >= deadline) return evidence;
     std::this_thread::sleep_for(200ms);
   }
@@ -66,7 +56,7 @@ Result<void> ask(const daemon_client::Address& daemon, Duration window, WithHist
   gathered.daemon = daemon.url;
   if (with_history == WithHistory::no) return {};
   const std::string text = TRY(fetch(daemon, "history", diagnose::kLongestWindow));
-  gathered.history = TRY(diagnose::recording_from_json(text).within(daemon.url));
+  gathered.history = TRY(said_by(daemon, diagnose::recording_from_json(text)));
   return {};
 }
 
@@ -77,35 +67,25 @@ Flags gather_flags(GatherFlags& given) {
     given.window = TRY(diagnose::parse_window(text));
     return {};
   };
-  const auto set_url = [&given](const std::string& text) -> Result<void> {
-    TRY(http::parse_url(text));
-    given.daemon.url = text;
-    return {};
-  };
   const Flags own{
       {"--window", set_window, "DURATION",
        "The time to look at (default: a daemon's last 60s, or else the next 5s)"},
-      {"--no-daemon", &given.no_daemon, "", "Collect here, even if a daemon runs"},
-      {"--url", set_url, "URL", "The daemon (default: this node's, if it runs; none with --sysfs)"},
+      {"--no-daemon", &given.no_daemon, "", "Collect here, even if a daemon runs; as with --sysfs"},
   };
-  return setting_flags(given.config) + own + credential_flags(given.daemon.credentials);
-}
-
-Result<Settings> gather_settings(const GatherFlags& given) {
-  return load_settings({config_path(given.config.path), given.config.overrides});
+  return collecting_flags(given.config) + own + daemon_flags(given.daemon);
 }
 
 Result<Gathered> gather(const GatherFlags& given, WithHistory with_history) {
   const bool is_named = !given.daemon.url.empty();
   if (is_named && given.no_daemon) {
-    return failure(Cause::malformed, "--url names a daemon, and --no-daemon wants none");
+    return failure(Cause::malformed, "choose --url or --no-daemon");
   }
-  Gathered gathered{.settings = TRY(gather_settings(given))};
+  Gathered gathered{.settings = TRY(settings_of(given.config))};
 
   const bool goes_alone =
       given.no_daemon || std::ranges::any_of(given.config.overrides, chooses_what_to_read);
   if (is_named || !goes_alone) {
-    const auto daemon = is_named ? given.daemon : TRY(own_daemon(given, gathered.settings));
+    const auto daemon = TRY(find_daemon(given.daemon, gathered.settings));
     const Result<void> asked =
         ask(daemon, given.window.value_or(diagnose::kUsualWindow), with_history, gathered);
     if (asked) return gathered;
@@ -133,19 +113,19 @@ Result<Gathered> gather(const GatherFlags& given, WithHistory with_history) {
 Result<diagnose::Verdict> verdict_of_daemon(const GatherFlags& given) {
   const auto& flags = given.config.overrides;
   const auto own = std::ranges::find_if(flags, [](const Override& flag) {
-    return chooses_what_to_read(flag) || std::string_view(flag.key).starts_with("checks.");
+    return chooses_what_to_read(flag) || flag.key == kStateDir.key ||
+           flag.key.starts_with("checks.");
   });
   if (given.no_daemon || given.window || own != flags.end()) {
-    return failure(Cause::malformed, "{} has no effect on the daemon's verdict",
+    return failure(Cause::malformed,
+                   "choose --daemon-verdict or {}: the daemon judges by its own settings",
                    given.no_daemon ? "--no-daemon"
                    : given.window  ? "--window"
-                                   : own->key);
+                                   : own->flag);
   }
-  const auto daemon = !given.daemon.url.empty()
-                          ? given.daemon
-                          : TRY(own_daemon(given, TRY(gather_settings(given))));
+  const auto daemon = TRY(find_daemon(given.daemon, TRY(settings_of(given.config))));
   const std::string text = TRY(daemon_client::fetch_records(daemon, "checks"));
-  return diagnose::verdict_from_json(text).within(daemon.url);
+  return said_by(daemon, diagnose::verdict_from_json(text));
 }
 
 }  // namespace fabricscope::cli

@@ -14,7 +14,7 @@ namespace fabricscope::cli {
 struct GatherFlags {
   ConfigSources config;
   std::optional<Duration> window;
-  daemon_client::Address daemon{.url = ""};  // empty unless --url names one
+  daemon_client::Address daemon;  // with no URL, unless --url names one
   bool no_daemon = false;
 };
 
@@ -29,9 +29,6 @@ struct Gathered {
 };
 
 enum class WithHistory : bool { no, yes };
-
-// The file and the flags alone, for a command that has input of its own to check before it waits.
-Result<Settings> gather_settings(const GatherFlags& given);
 
 // The history is all that a daemon has, or else that of the window.
 Result<Gathered> gather(const GatherFlags& given, WithHistory with_history = WithHistory::no);

@@ -1,28 +1,14 @@
-// What the commands that print JSON share: what is not known is null.
+// What the commands that print JSON share.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
-#include <optional>
-#include <string>
-#include <string_view>
+#include "formats/json_tree.hpp"
 
 namespace fabricscope::cli {
 
-using Json = nlohmann::ordered_json;
+using Json = JsonTree;
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-inline Json or_null(std::string_view text) {
-  return text.empty() ? Json() : Json(text);
-}
-
-// As every command prints it: ASCII, with U+FFFD for bytes that are not UTF-8.
 inline std::string printed(const Json& json, bool on_one_line = false) {
-  return json.dump(on_one_line ? -1 : 2, ' ', true, Json::error_handler_t::replace) + '\n';
+  return dumped(json, !on_one_line) + '\n';
 }
 
 }  // namespace fabricscope::cli

@@ -1,8 +1,11 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/servers.hpp"
+#include "cli/setting_flags.hpp"
 #include "clients/kubernetes_node.hpp"
 #include "fabricscope/text.hpp"
+#include "inventory/inventory.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
 #include "topology/label/sidecar.hpp"
@@ -15,6 +18,7 @@ using namespace topology::label;
 constexpr Duration kShortestPause = 10ms;
 
 struct LabelFlags {
+  ConfigSources config;
   Options options;
   std::string preset = "fabricscope";
   TextList keys;
@@ -33,9 +37,10 @@ Result<std::string> node_name(std::string_view given) {
 // What no retry would cure is refused at the start.
 Result<Options> checked(const LabelFlags& flags) {
   Options options = flags.options;
-  options.node = TRY(node_name(options.node));
+  options.cluster = TRY(settings_of(flags.config));
+  options.daemon = TRY(find_daemon(options.daemon, options.cluster));
+  options.node = TRY(node_name(options.cluster.get(kNodeName)));
   options.keys = TRY(choose_keys(flags.preset, flags.keys).within("--key"));
-  TRY(http::parse_url(options.daemon.url).within("--url"));
   if (std::min(options.interval, options.resync) < kShortestPause) {
     return failure(Cause::malformed, "--interval and --resync must be at least {}ms",
                    kShortestPause / 1ms);
@@ -50,7 +55,6 @@ Result<Options> checked(const LabelFlags& flags) {
 
 Result<void> label(const LabelFlags& flags) {
   const Options options = TRY(checked(flags));
-  std::signal(SIGPIPE, SIG_IGN);
   if (flags.remove) return remove_labels(options);
   if (flags.once) return label_once(options);
 
@@ -66,8 +70,8 @@ Command label_command() {
   Options& options = flags->options;
   Flags own{
       {"--map", &options.map_path, "FILE", "The fabric map; while it is absent, the rails decide"},
-      {"--node-name", &options.node, "NAME",
-       "The Node (default: $NODE_NAME, else the host's name)"},
+      key_flag(flags->config, "--node-name", kNodeName.key, "NAME",
+               "The Node (default: $NODE_NAME, else the host's name)"),
       {.name = "--preset",
        .target = &flags->preset,
        .value = "NAME",
@@ -93,7 +97,8 @@ Command label_command() {
                                tree.network)});
   }
   return {"label", "Keep this Node's topology labels true",
-          own + kubernetes_flags(options.cluster) + daemon_flags(options.daemon),
+          own + config_flags(flags->config) + kubernetes_flags(flags->config) +
+              daemon_flags(options.daemon),
           [flags] { return label(*flags); }};
 }
 

@@ -1,6 +1,7 @@
 // The command line. This is the one file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 
+#include <csignal>
 #include <cstdio>
 
 #include "cli/commands.hpp"
@@ -80,13 +81,20 @@ class CommandLine {
       option->expected(1, -1)->allow_extra_args();
     }
     if (!flag.needs.empty()) option->needs(flag.needs);
+    if (flag.hidden) option->group("");
     option->required(flag.required);
   }
 
   // CLI11 lists the words that it did not expect. The first one and its likely meaning help more.
   std::string explain(const CLI::ParseError& error) {
     const std::vector<std::string> unexpected = app_.remaining(true);
-    if (unexpected.empty()) return fmt::format("{}; see --help", error.what());
+    if (unexpected.empty()) {
+      std::string said = error.what();
+      if (dynamic_cast<const CLI::RequiresError*>(&error) != nullptr) {
+        said = CLI::detail::find_and_replace(said, " requires ", " needs ");  // as the help says
+      }
+      return said + "; see --help";
+    }
     CLI::App* command = &app_;
     while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
 
@@ -101,6 +109,10 @@ class CommandLine {
   }
 
   int complain(const Error& error) const {
+    if (error.code == EPIPE) {  // as in `| head`: end in silence, as other programs do
+      std::signal(SIGPIPE, SIG_DFL);
+      std::raise(SIGPIPE);
+    }
     for (const auto line : split(error.message, '\n')) sys::log(sys::Severity::error, line);
     if (chosen_ && chosen_->exit_code_of_error) return chosen_->exit_code_of_error(words_);
     return error.cause == Cause::malformed || error.cause == Cause::missing ? kBadInput : kFailed;
@@ -118,6 +130,7 @@ class CommandLine {
 
 int main(int count, char** words) {
   using namespace fabricscope;
+  std::signal(SIGPIPE, SIG_IGN);  // a server or a client that hangs up is an error like any other
   int code = cli::kFailed;
   try {
     code = cli::CommandLine().execute(count, words);

@@ -30,7 +30,7 @@ on it. It needs no configuration, and never changes a device's settings or reset
 .PP
 A
 .I DURATION
-is written 500ms, 5s, 1m30s or 1h.
+is written 500ms, 5s, 1m30s, 1h or 7d.
 A flag that takes a list may be repeated.
 )";
 
@@ -40,13 +40,13 @@ constexpr std::string_view kManualClosing = R"(.SH EXIT STATUS
 It worked, even if some sources did not: the output says which.
 .TP
 .B 1
-It could not work, as when the port is taken.
+It could not work, as when the port is taken, or a server is away or refuses.
 .TP
 .B 2
 A flag, the configuration, or a file that they name is wrong, missing or unreadable.
 .PP
 .BR check ", " probe " and " why
-give their verdict as the status instead.
+give their verdict as the status instead, and 3, "could not tell", for every error.
 .SH SIGNALS
 .B run
 reloads its configuration on SIGHUP, and ends on SIGTERM or SIGINT.
@@ -123,7 +123,7 @@ std::string command_in_roff(const Command& command) {
 
 std::string manual_page() {
   std::string page = fmt::format(kManualOpening, kVersion) + ".SH COMMANDS\n";
-  for (const auto make : kCommands) page += command_in_roff(make());
+  for (const auto make : kCommands) page += command_in_roff(offered(make()));
   page += ".SH COLLECTORS\n";
   for (const CollectorType* type : catalog()) {
     page += fmt::format(".TP\n\\fB{}\\fR{}\n{}\n", type->name,

@@ -65,7 +65,7 @@ Result<void> metric_reference() {
 Command metrics_command() {
   const auto flags = std::make_shared<MetricsFlags>();
   return configured_command(
-      "metrics", "Make one pass and print its metrics",
+      "metrics", "Make one pass and print its metrics", Listens::no,
       {
           {"--openmetrics", &flags->open_metrics, "", "Print OpenMetrics"},
           {"--reference", &flags->reference, "", "Describe every metric instead, in Markdown"},

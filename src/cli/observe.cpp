@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/configured.hpp"
 #include "collectors/catalog.hpp"
 #include "diagnose/evidence.hpp"
 #include "fabricscope/text.hpp"

@@ -2,10 +2,11 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "cli/config.hpp"
 #include "cli/exit_code.hpp"
 #include "cli/probe_report.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/table.hpp"
+#include "diagnose/run_id.hpp"
 #include "sys/events.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
@@ -54,8 +55,8 @@ Result<void> check_flags(const ProbeFlags& flags) {
 Result<diagnose::Severity> ask(const ProbeFlags& flags, const Settings& settings) {
   std::vector<Peer> peers;
   for (const std::string& text : flags.peers) peers.push_back(TRY(Peer::parse(text)));
-  const std::string node = settings.get(kNodeName);
-  Run run{node.empty() ? sys::host_name() : node,
+  Run run{diagnose::new_run_id(),
+          node_name_of(settings),
           {random_id(), flags.count, flags.cap, flags.duration}};
   run.rails = survey(TRY(take_inventory(settings)), settings);
   TRY(conduct(run, peers, settings));
@@ -114,10 +115,9 @@ Result<void> respond(const ProbeFlags& flags, const Settings& settings) {
                                          : responder_text(responder, wants_colour()));
 }
 
-Result<diagnose::Severity> run_probe(ProbeFlags& flags) {
+Result<diagnose::Severity> run_probe(const ProbeFlags& flags) {
   TRY(check_flags(flags));
-  flags.config.path = config_path(flags.config.path);
-  Settings settings = TRY(load_settings(flags.config));
+  Settings settings = TRY(settings_of(flags.config));
   TRY(settings.set_value(kFollowDevices, false));
   TRY(drop_privileges());
   if (!flags.respond) return ask(flags, settings);
@@ -132,26 +132,21 @@ Flags own_flags(ProbeFlags& flags) {
       return {};
     };
   };
-  const auto key = [&flags](const char* flag, const Option& option) {
-    return [&flags, flag, &option](const std::string& value) -> Result<void> {
-      auto& overrides = flags.config.overrides;
-      const auto earlier = std::ranges::find(overrides, flag, &Override::flag);
-      if (earlier != overrides.end() && &option == &kAllow) {
-        earlier->value += ',' + value;
-      } else {
-        overrides.push_back({flag, std::string(option.key), value});
-      }
-      return {};
-    };
+  const auto to_respond = [&flags](const char* name, const Option& option, const char* value,
+                                   const char* help) {
+    Flag flag = key_flag(flags.config, name, option.key, value, help);
+    flag.needs = "--respond";
+    return flag;
   };
   return {
       {"PEER", &flags.peers, "ADDR[@DEVICE]",
        "Peers' rails (default: this node's, against each other)"},
-      {"--json", &flags.json, "", "Print JSON"},
+      json_flag(flags.json),
       {"--count", &flags.count, "N",
        fmt::format("Small round trips on each path (default {})", flags.count)},
-      {"--paths", key("--paths", kPaths), "N", "UDP source ports to try (default 16)"},
-      {"--timeout", key("--timeout", kTimeout), "DURATION", "When a ping is lost (default 1s)"},
+      key_flag(flags.config, "--paths", kPaths.key, "N", "UDP source ports to try (default 16)"),
+      key_flag(flags.config, "--timeout", kTimeout.key, "DURATION",
+               "When a ping is lost (default 1s)"),
       {"--max-p99", &flags.most_p99, "DURATION", "The mark for round trips"},
       {"--bandwidth", &flags.bandwidth, "", "Also load the link; it needs --rate and --duration"},
       {.name = "--rate",
@@ -166,27 +161,10 @@ Flags own_flags(ProbeFlags& flags) {
        .needs = "--rate"},
       {"--duration", &flags.duration, "DURATION", "How long to load the link, or to respond"},
       {"--respond", &flags.respond, "", "Answer peers' probes instead"},
-      {.name = "--allow",
-       .target = key("--allow", kAllow),
-       .value = "CIDR,...",
-       .help = "The peers to answer",
-       .needs = "--respond"},
-      {.name = "--max-bandwidth",
-       .target = key("--max-bandwidth", kMaxBandwidth),
-       .value = "BITS",
-       .help = "Let them run bandwidth tests up to this rate",
-       .needs = "--respond"},
+      to_respond("--allow", kAllow, "CIDR,...", "The peers to answer"),
+      to_respond("--max-bandwidth", kMaxBandwidth, "BITS",
+                 "Let them run bandwidth tests up to this rate"),
   };
-}
-
-// The others are about collecting.
-Flags settings_that_apply(ConfigSources& config) {
-  constexpr std::string_view kApply[] = {"--config",          "--sysfs",           "--node-name",
-                                         "--include-devices", "--exclude-devices", "--set"};
-  Flags flags = setting_flags(config);
-  std::erase_if(flags,
-                [&](const Flag& flag) { return std::ranges::count(kApply, flag.name) == 0; });
-  return flags;
 }
 
 }  // namespace
@@ -194,9 +172,9 @@ Flags settings_that_apply(ConfigSources& config) {
 Command probe_command() {
   const auto flags = std::make_shared<ProbeFlags>();
   return {"probe", "Send real RDMA round trips: loss, latency and path MTU. Exits as `check` does",
-          own_flags(*flags) + settings_that_apply(flags->config),
+          own_flags(*flags) + device_flags(flags->config),
           [flags]() -> Result<int> { return exit_code_of(TRY(run_probe(*flags))); },
-          [](auto /*words*/) { return exit_code_of(diagnose::Severity::unknown); }};
+          could_not_tell};
 }
 
 }  // namespace fabricscope::cli

@@ -1,13 +1,14 @@
 #include "cli/json.hpp"
 #include "cli/probe_report.hpp"
+#include "diagnose/json_shapes.hpp"
 
 namespace fabricscope::cli {
 namespace {
 
 using namespace probe;
 
-Json message_of(const std::optional<Error>& error) {
-  return error ? Json(error->message) : Json();
+Json problems_of(const std::optional<Error>& error) {
+  return error ? diagnose::json_of(std::span(&*error, 1)) : Json::array();
 }
 
 Json figures(Losses losses, const std::vector<Duration>& times) {
@@ -41,7 +42,7 @@ Json describe(const Rail& rail) {
           {"active", rail.context ? Json(rail.active) : Json()},
           {"gid_index", rail.problem ? Json() : Json(rail.gid_index)},
           {"mtu_bytes", rail.mtu == 0 ? Json() : Json(rail.mtu)},
-          {"problem", message_of(rail.problem)}};
+          {"problems", problems_of(rail.problem)}};
 }
 
 Json describe(const Trial& trial) {
@@ -58,7 +59,7 @@ Json describe(const Trial& trial) {
           {"port", trial.rail.port},
           {"peer", trial.peer.text()},
           {"loopback", trial.is_loopback()},
-          {"problem", message_of(trial.problem)},
+          {"problems", problems_of(trial.problem)},
           {"ends_mtu_bytes", trial.ends_mtu == 0 ? Json() : Json(trial.ends_mtu)},
           {"path_mtu_bytes", or_null(trial.path_mtu())},
           {"small", describe(trial.small)},
@@ -69,33 +70,23 @@ Json describe(const Trial& trial) {
 }
 
 Json describe(const PeerFinding& found) {
-  const auto& [finding, peer] = found;
-  return {{"check", finding.check},
-          {"severity", name_of(finding.severity)},
-          {"device", or_null(finding.place.device)},
-          {"port", or_null(finding.place.port)},
-          {"netdev", or_null(finding.place.netdev)},
-          {"peer", or_null(peer)},
-          {"evidence", finding.evidence},
-          {"next", finding.next}};
+  Json object = diagnose::json_of(found.finding);
+  object["peer"] = or_null(found.peer);
+  return object;
 }
 
-Json describe_all(const auto& items) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(describe(item));
-  return list;
-}
+constexpr auto kDescribeProbed = [](const auto& thing) { return describe(thing); };
 
 }  // namespace
 
 std::string probe_json(const Run& run) {
-  return printed({{"run_id", run.id()},
+  return printed({{"run_id", run.id},
                   {"node", run.node},
                   {"timestamp_seconds", seconds(run.started.time_since_epoch())},
                   {"status", name_of(run.status)},
-                  {"findings", describe_all(run.findings)},
-                  {"rails", describe_all(run.rails)},
-                  {"pairs", describe_all(run.trials)}});
+                  {"findings", json_list(run.findings, kDescribeProbed)},
+                  {"rails", json_list(run.rails, kDescribeProbed)},
+                  {"pairs", json_list(run.trials, kDescribeProbed)}});
 }
 
 std::string responder_json(const Responder& responder) {
@@ -103,7 +94,7 @@ std::string responder_json(const Responder& responder) {
   for (const auto& [name, post] : responder.posts()) {
     const Tally& tally = post.doorkeeper.tally();
     Json rail = describe(post.rail);
-    rail["problem"] = message_of(post.problem);
+    rail["problems"] = problems_of(post.problem);
     rail["answered"] = tally.answered;
     for (size_t reason = 0; reason < kRefusalNames.size(); ++reason) {
       rail["refused"][std::string(kRefusalNames[reason])] = tally.refused[reason];

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/check_text.hpp"
 #include "cli/probe_report.hpp"
 #include "cli/table.hpp"
 #include "fabricscope/text.hpp"
@@ -77,15 +78,6 @@ std::string loopback_text(const Run& run) {
       printable(fmt::to_string(fmt::join(names, ", "))));
 }
 
-std::string finding_text(const PeerFinding& found) {
-  const auto& [finding, peer] = found;
-  const diagnose::Place& place = finding.place;
-  std::string where = place.device.empty() ? "" : fmt::format(" {}/{}", place.device, place.port);
-  if (!where.empty() && !peer.empty()) where += " → " + peer;
-  return fmt::format("{} {}{}\n  {}\n  Next: {}\n\n", name_of(finding.severity), finding.check,
-                     printable(where), printable(finding.evidence), finding.next);
-}
-
 }  // namespace
 
 std::string probe_text(const Run& run, bool colour) {
@@ -97,9 +89,10 @@ std::string probe_text(const Run& run, bool colour) {
   section("2. Small messages", stage_table(run, &Trial::small, colour));
   section("3. Large messages", stage_table(run, &Trial::large, colour));
   text += loopback_text(run);
-  for (const PeerFinding& finding : run.findings) text += finding_text(finding);
-  return text +
-         fmt::format("{}: run {} on {}\n", name_of(run.status), run.id(), printable(run.node));
+  for (const auto& [finding, peer] : run.findings)
+    text += finding_text(finding, colour, peer) + "\n";
+  return fmt::format("{}{} in run {}\n", text,
+                     status_text(run.node, run.status, run.findings.size(), colour), run.id);
 }
 
 std::string responder_text(const Responder& responder, bool colour) {

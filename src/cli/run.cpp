@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/configured.hpp"
 #include "cli/privileges.hpp"
+#include "cli/table.hpp"
 #include "core/metrics.hpp"
 #include "core/version.hpp"
 #include "diagnose/peaks.hpp"
@@ -43,9 +44,8 @@ class Daemon {
         started_with_, std::move(credentials),
         serve::routes(collection_.registry(), peaks_, telemetry_, {}), telemetry_, {}));
     const size_t devices = collection_.inventory().devices.size();
-    sys::log(Severity::info,
-             fmt::format("version {}, {} RDMA device{}, serving {}/metrics", kVersion, devices,
-                         devices == 1 ? "" : "s", server_->url()));
+    sys::log(Severity::info, fmt::format("version {}, {}, serving {}/metrics", kVersion,
+                                         count_of(devices, "RDMA device"), server_->url()));
     return {};
   }
 
@@ -117,7 +117,6 @@ class Daemon {
 
 Result<void> run(const ConfigSources& config) {
   sys::tune_allocator();
-  std::signal(SIGPIPE, SIG_IGN);
   const sys::Signals signals = TRY(sys::Signals::watch({SIGHUP, SIGINT, SIGTERM}));
   Daemon daemon(config, TRY(sys::Bell::open()));
   TRY(daemon.start());
@@ -128,7 +127,7 @@ Result<void> run(const ConfigSources& config) {
 }  // namespace
 
 Command run_command() {
-  return configured_command("run", "Serve this node's metrics", {}, run);
+  return configured_command("run", "Serve this node's metrics", Listens::yes, {}, run);
 }
 
 }  // namespace fabricscope::cli

@@ -4,11 +4,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/gather.hpp"
+#include "cli/json.hpp"
+#include "cli/table.hpp"
 #include "diagnose/checks/judge.hpp"
 #include "diagnose/sheet/load.hpp"
 #include "diagnose/snapshot/file.hpp"
 #include "fabricscope/text.hpp"
-#include "formats/json_text.hpp"
 #include "sys/directory.hpp"
 #include "sys/draft.hpp"
 #include "sys/process.hpp"
@@ -71,17 +72,18 @@ Result<void> save(SavedSnapshot& it, const std::string& path, bool force) {
 }
 
 std::string receipt(const SavedSnapshot& it, const std::string& path, bool json) {
-  using json_text::quote;
   const std::string_view status = name_of(it.verdict.status);
   if (json) {
-    return fmt::format(R"({{"path":{},"run_id":"{}","sha256":"{}","node":{},"status":"{}"}})"
-                       "\n",
-                       quote(path), it.head.run_id, it.sha256, quote(it.head.node), status);
+    return printed({{"path", path},
+                    {"run_id", it.head.run_id},
+                    {"sha256", it.sha256},
+                    {"node", it.head.node},
+                    {"timestamp_seconds", it.head.timestamp_seconds()},
+                    {"status", status}});
   }
-  const size_t findings = it.verdict.findings.size();
-  return fmt::format("saved   {}\nrun id  {}\nsha256  {}\nstatus  {}, {} finding{}\n",
-                     printable(path), it.head.run_id, it.sha256, status, findings,
-                     findings == 1 ? "" : "s");
+  return fmt::format("saved   {}\nrun id  {}\nsha256  {}\nstatus  {}, {}\n", printable(path),
+                     it.head.run_id, it.sha256, status,
+                     count_of(it.verdict.findings.size(), "finding"));
 }
 
 Result<void> snapshot(const SnapshotFlags& flags) {
@@ -117,7 +119,7 @@ Command snapshot_command() {
        "A file, a folder, or - for standard output (default: a new file here)"},
       {"--force", &flags->force, "", "Replace that file if it exists"},
       {"--note", &flags->note, "TEXT", "A remark to keep with it"},
-      {"--json", &flags->json, "", "Say in JSON what was saved"},
+      json_flag(flags->json, "what was saved"),
   };
   return {"snapshot", "Save the evidence, before anyone touches a cable",
           own + gather_flags(flags->gather), [flags] { return snapshot(*flags); }};

@@ -1,10 +1,8 @@
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "cli/collection.hpp"
 #include "cli/commands.hpp"
-#include "cli/configured.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/status_view.hpp"
 #include "cli/table.hpp"
 #include "collectors/rdma/rdma.hpp"
@@ -14,6 +12,7 @@ namespace fabricscope::cli {
 namespace {
 
 struct StatusFlags {
+  ConfigSources config;
   bool watch = false;
   bool json = false;
 };
@@ -22,7 +21,7 @@ struct StatusFlags {
 // daemon's, and only a flag sets this one.
 Result<Settings> settings_for_rates(ConfigSources config) {
   config.overrides.insert(config.overrides.begin(), {"", std::string(kInterval.key), "1s"});
-  Settings settings = TRY(load_settings(config));
+  Settings settings = TRY(settings_of(config));
   TRY(settings.set_value(rdma::kVfInterval, settings.get(kInterval)));
   return settings;
 }
@@ -38,13 +37,12 @@ std::shared_ptr<const Snapshot> await_next_pass(Collection& collection, const Sn
   return collection.registry().snapshot();
 }
 
-Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
-  const Settings settings = TRY(settings_for_rates(config));
+Result<void> status(const StatusFlags& flags) {
+  const Settings settings = TRY(settings_for_rates(flags.config));
   const auto quiet = [](bool, const std::string&) {};  // the reasons are part of what is shown
   Collection collection(TRY(sys::Bell::open()), quiet, kPatience + settings.get(kInterval));
   TRY(collection.configure(settings));
 
-  const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) == 1;
   auto before = collection.await_first_pass();
   do {
     auto after = await_next_pass(collection, *before);
@@ -54,7 +52,7 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
                                diagnose::neighbor_statuses(series), diagnose::gpu_statuses(series)};
     std::string text = flags.json ? status_json(now, *after, flags.watch)
                                   : status_tables(now, *after, wants_colour());
-    if (flags.watch && !flags.json) text.insert(0, redraws ? "\x1B[H\x1B[2J" : "\n");
+    if (flags.watch && !flags.json) text.insert(0, next_screen());
     TRY(sys::write_to_stdout(text));
     before = std::move(after);
   } while (flags.watch);
@@ -65,13 +63,9 @@ Result<void> status(const ConfigSources& config, const StatusFlags& flags) {
 
 Command status_command() {
   const auto flags = std::make_shared<StatusFlags>();
-  return configured_command(
-      "status", "Show ports with their rates, and collectors",
-      {
-          {"--watch", &flags->watch, "", "Go on until interrupted"},
-          {"--json", &flags->json, "", "Print JSON; with --watch, one object a line"},
-      },
-      [flags](const ConfigSources& config) { return status(config, *flags); });
+  return {"status", "Show ports with their rates, and collectors",
+          watch_flags(flags->watch, flags->json) + collecting_flags(flags->config),
+          [flags] { return status(*flags); }};
 }
 
 }  // namespace fabricscope::cli

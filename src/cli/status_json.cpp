@@ -1,5 +1,6 @@
 #include "cli/json.hpp"
 #include "cli/status_view.hpp"
+#include "diagnose/json_shapes.hpp"
 
 namespace fabricscope::cli {
 namespace {
@@ -85,34 +86,20 @@ Json describe(const diagnose::GpuStatus& gpu) {
 }
 
 Json describe(const SourceState& source) {
-  Json problems = Json::array();
-  const auto add = [&](const Error& problem) {
-    problems.push_back({{"reason", name_of(problem.cause)}, {"message", problem.message}});
-  };
-  if (source.reason) add(*source.reason);
-  if (source.batch) std::ranges::for_each(source.batch->problems(), add);
-  return {{"collector", source.collector},
-          {"source", or_null(source.source)},
-          {"state", name_of(source.state)},
-          {"problems", problems}};
+  return diagnose::json_of(diagnose::report_of(source));
 }
 
-template <class T>
-Json describe_all(const std::vector<T>& things) {
-  Json array = Json::array();
-  for (const T& thing : things) array.push_back(describe(thing));
-  return array;
-}
+constexpr auto kDescribeStatus = [](const auto& thing) { return describe(thing); };
 
 }  // namespace
 
 std::string status_json(const diagnose::Status& status, const Snapshot& snapshot, bool one_line) {
   const Json report{{"node", snapshot.node},
-                    {"ports", describe_all(status.ports)},
-                    {"links", describe_all(status.links)},
-                    {"neighbors", describe_all(status.neighbors)},
-                    {"gpus", describe_all(status.gpus)},
-                    {"collectors", describe_all(snapshot.sources)}};
+                    {"ports", json_list(status.ports, kDescribeStatus)},
+                    {"links", json_list(status.links, kDescribeStatus)},
+                    {"neighbors", json_list(status.neighbors, kDescribeStatus)},
+                    {"gpus", json_list(status.gpus, kDescribeStatus)},
+                    {"sources", json_list(snapshot.sources, kDescribeStatus)}};
   return printed(report, one_line);
 }
 

@@ -90,6 +90,23 @@ std::string field(std::string_view name, std::string_view text, size_t indent) {
   return lines + "\n";
 }
 
+std::string count_of(size_t count, std::string_view one, std::string_view ending) {
+  return fmt::format("{} {}{}", count, one, count == 1 ? "" : ending);
+}
+
+size_t shown_of(size_t lines, size_t limit) {
+  return limit == 0 ? lines : std::min(limit, lines);
+}
+
+std::string rest_of(size_t lines, size_t limit) {
+  const size_t rest = lines - shown_of(lines, limit);
+  return rest == 0 ? "" : fmt::format("and {} more; --limit 0 shows all\n", rest);
+}
+
+std::string_view next_screen() {
+  return isatty(STDOUT_FILENO) == 1 ? "\x1B[H\x1B[2J" : "\n";
+}
+
 bool wants_colour() {
   return isatty(STDOUT_FILENO) == 1 && sys::environment("NO_COLOR").empty() &&
          sys::environment("TERM") != "dumb";

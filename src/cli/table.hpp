@@ -41,6 +41,16 @@ std::string amount(std::optional<double> value, double scale = 1);
 // that is too long for a line is left whole, so that it can be copied.
 std::string field(std::string_view name, std::string_view text, size_t indent = 10);
 
+// "1 finding", "2 findings".
+std::string count_of(size_t count, std::string_view one, std::string_view ending = "s");
+
+// How many lines --limit lets through, and the line that stands for the others.
+size_t shown_of(size_t lines, size_t limit);
+std::string rest_of(size_t lines, size_t limit);
+
+// What goes before each text of --watch: on a terminal it replaces the last.
+std::string_view next_screen();
+
 // Whether standard output is a terminal whose user wants colour (no-color.org).
 bool wants_colour();
 

@@ -1,13 +1,11 @@
 // `topology discover` and `topology import`, which make a fabric map.
-#include <csignal>
-
 #include "cli/commands.hpp"
-#include "cli/match_flag.hpp"
+#include "cli/input.hpp"
+#include "cli/servers.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/table.hpp"
 #include "cli/topology_text.hpp"
-#include "fabricscope/text.hpp"
 #include "formats/cabling/read.hpp"
-#include "sys/directory.hpp"
 #include "sys/process.hpp"
 #include "topology/discover.hpp"
 #include "topology/domains.hpp"
@@ -23,6 +21,7 @@ constexpr size_t kLargestFile = 256 << 20;
 
 struct MapFlags {
   Store store;
+  ConfigSources cluster;
   Duration forget_after = 168h;
   bool json = false;
 };
@@ -33,7 +32,7 @@ struct DiscoverFlags : MapFlags {
 };
 
 struct ImportFlags : MapFlags {
-  std::string file;
+  Input file;
 };
 
 Flags map_flags(MapFlags& flags) {
@@ -42,15 +41,14 @@ Flags map_flags(MapFlags& flags) {
              {"--config-map", &flags.store.config_map, "NAMESPACE/NAME",
               "The same, in a ConfigMap"},
              {"--forget-after", &flags.forget_after, "DURATION",
-              "How long a host that is not seen keeps its place (default 168h)"},
-             {"--json", &flags.json, "", "Print JSON"},
+              "How long a host that is not seen keeps its place (default 7d)"},
+             json_flag(flags.json),
          } +
-         kubernetes_flags(flags.store.cluster);
+         kubernetes_flags(flags.cluster);
 }
 
 Result<void> update(const MapFlags& flags, const std::function<Result<Map>(const Map&)>& next) {
   const Map map = TRY(flags.store.update(next));
-  std::signal(SIGPIPE, SIG_DFL);
   return sys::write_to_stdout(flags.json ? to_json(map) : topology_text(map, wants_colour()));
 }
 
@@ -64,28 +62,25 @@ Result<void> update(const MapFlags& flags, cabling::Cabling cabling, std::string
   });
 }
 
-Result<void> discover_map(const DiscoverFlags& flags) {
+Result<void> discover_map(DiscoverFlags& flags) {
+  flags.store.cluster = TRY(load_settings(flags.cluster));
   TRY(flags.store.check());
-  std::signal(SIGPIPE, SIG_IGN);
   cabling::Cabling cabling = TRY(discover(flags.server, flags.matchers));
   const ScaleUp scale_up = TRY(discover_scale_up(flags.server, flags.matchers, cabling.oddities));
   return update(flags, std::move(cabling), flags.server.url, scale_up);
 }
 
-Result<void> import_map(const ImportFlags& flags) {
+Result<void> import_map(ImportFlags& flags) {
+  flags.store.cluster = TRY(load_settings(flags.cluster));
   TRY(flags.store.check());
-  std::signal(SIGPIPE, SIG_IGN);
-  const bool piped = flags.file == "-";
-  const std::string source = piped ? "standard input" : printable(flags.file);
-  auto bytes = sys::read_file(piped ? "/dev/stdin" : flags.file, kLargestFile);
-  // Whatever is wrong with the file, to the caller it is bad input.
-  if (!bytes) return Error{Cause::malformed, bytes.error().message};
-  if (looks_like_map(*bytes)) {
-    const Map map = TRY(decode_map(*bytes).within(source));
+  const std::string source = flags.file.title();
+  std::string bytes = TRY(flags.file.read(kLargestFile));
+  if (looks_like_map(bytes)) {
+    const Map map = TRY(decode_map(bytes).within(source));
     if (map.seats.empty()) return failure(Cause::malformed, "{}: has no host", source);
     return update(flags, [&](const Map&) { return Result<Map>(map); });
   }
-  cabling::Cabling cabling = TRY(cabling::read_cabling(std::exchange(*bytes, {})).within(source));
+  cabling::Cabling cabling = TRY(cabling::read_cabling(std::exchange(bytes, {})).within(source));
   return update(flags, std::move(cabling), source);
 }
 
@@ -93,28 +88,17 @@ Result<void> import_map(const ImportFlags& flags) {
 
 Command topology_discover_command() {
   const auto flags = std::make_shared<DiscoverFlags>();
-  const Flags own{
-      {.name = "--prometheus",
-       .target = &flags->server.url,
-       .value = "URL",
-       .help = "The server that scrapes the nodes and switches",
-       .required = true},
-      match_flag(flags->matchers),
-  };
+  Flags server = prometheus_flags(flags->server, "The server that scrapes the nodes and switches");
+  server.front().required = true;
   return {"topology discover", "Map the fabric from every node's and switch's neighbours",
-          own + credential_flags(flags->server.credentials) + map_flags(*flags),
+          server + Flags{match_flag(flags->matchers)} + map_flags(*flags),
           [flags] { return discover_map(*flags); }};
 }
 
 Command topology_import_command() {
   const auto flags = std::make_shared<ImportFlags>();
-  const Flags own{
-      {.name = "FILE",
-       .target = &flags->file,
-       .help =
-           "From ibnetdiscover, Slurm or Topograph, or links in CSV or YAML; - for standard input",
-       .required = true},
-  };
+  const Flags own{flags->file.operand(
+      "FILE", "From ibnetdiscover, Slurm or Topograph, or links in CSV or YAML")};
   return {"topology import", "Map the fabric from a file", own + map_flags(*flags),
           [flags] { return import_map(*flags); }};
 }

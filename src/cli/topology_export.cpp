@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <csignal>
 
 #include "cli/commands.hpp"
-#include "cli/match_flag.hpp"
+#include "cli/servers.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/table.hpp"
 #include "cli/topology_text.hpp"
 #include "diagnose/why/period.hpp"
@@ -24,6 +24,7 @@ using namespace topology;
 
 struct ExportFlags {
   Store store;
+  ConfigSources cluster;
   std::string format = "json";
   bool short_names = false;
   bool nvlink = false;
@@ -111,7 +112,7 @@ Result<Export> render(const ExportFlags& flags) {
   }
   if (flags.format == "kueue") return kueue_topology(flags);
   if (flags.store.path.empty() == flags.store.config_map.empty()) {
-    return failure(Cause::malformed, "give either --map or --config-map");
+    return failure(Cause::malformed, "choose --map or --config-map");
   }
   TRY(flags.store.check());
   Map map = TRY(flags.store.read());
@@ -136,10 +137,9 @@ Result<Export> render(const ExportFlags& flags) {
   return to_slurm_blocks(map, TRY(block_sizes_in(flags.block_sizes)));
 }
 
-Result<void> export_map(const ExportFlags& flags) {
-  std::signal(SIGPIPE, SIG_IGN);
+Result<void> export_map(ExportFlags& flags) {
+  flags.store.cluster = TRY(load_settings(flags.cluster));
   const Export result = TRY(render(flags));
-  std::signal(SIGPIPE, SIG_DFL);
   for (const std::string& host : result.left_out) {
     sys::log(sys::Severity::warning,
              fmt::format(R"("{}" is left out: it cannot be a node's name there)", host));
@@ -171,16 +171,15 @@ Command topology_export_command() {
        .choices = label::preset_names()},
       {"--key", &flags->keys, "LEVEL=KEY", "Likewise"},
   };
-  const Flags server{
-      {"--prometheus", &flags->server.url, "URL", "For html: where health and jobs come from"}};
-  Flags asking = Flags{{"--at", &flags->at, "TIME", "As they were then (default: now)"},
-                       match_flag(flags->matchers)} +
-                 credential_flags(flags->server.credentials);
-  for (Flag& flag : asking) {
-    if (flag.needs.empty()) flag.needs = "--prometheus";
-  }
+  const Flags server = prometheus_flags(flags->server, "For html: where health and jobs come from");
+  const Flags asking{{.name = "--at",
+                      .target = &flags->at,
+                      .value = "TIME",
+                      .help = "As they were then (default: now)",
+                      .needs = "--prometheus"},
+                     match_flag(flags->matchers)};
   return {"topology export", "Write the map for a scheduler or a person",
-          own + server + asking + kubernetes_flags(flags->store.cluster),
+          own + server + asking + kubernetes_flags(flags->cluster),
           [flags] { return export_map(*flags); }};
 }
 

@@ -84,17 +84,13 @@ std::string oddity_table(const Map& map, bool colour) {
          (hidden == 0 ? "" : fmt::format("and {} more, which the JSON lists\n", hidden));
 }
 
-std::string counted(size_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
-}
-
 }  // namespace
 
 std::string topology_text(const Map& map, bool colour) {
   const auto& [hosts, switches, host_links, switch_links, oddities] = map.cabling;
-  return fmt::format("{}, {}, {}\n{}{}", counted(hosts.size(), "host", "hosts"),
-                     counted(switches.size(), "switch", "switches"),
-                     counted(host_links.size() + switch_links.size(), "link", "links"),
+  return fmt::format("{}, {}, {}\n{}{}", count_of(hosts.size(), "host"),
+                     count_of(switches.size(), "switch", "es"),
+                     count_of(host_links.size() + switch_links.size(), "link"),
                      domain_tables(map, colour), oddity_table(map, colour));
 }
 

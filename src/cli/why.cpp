@@ -1,6 +1,6 @@
-#include <csignal>
-
 #include "cli/commands.hpp"
+#include "cli/exit_code.hpp"
+#include "cli/servers.hpp"
 #include "cli/table.hpp"
 #include "cli/why_report.hpp"
 #include "fabricscope/text.hpp"
@@ -14,8 +14,6 @@ namespace why = diagnose::why;
 
 constexpr size_t kMaxNameMapBytes = 1 << 20;
 
-enum ExitCode { kClean, kCauseNamed, kError, kCouldNotTell };
-
 struct WhyFlags {
   prometheus_client::Server prometheus;
   std::vector<why::Subject> subjects;
@@ -26,7 +24,6 @@ struct WhyFlags {
 };
 
 Result<int> answer(const WhyFlags& flags) {
-  std::signal(SIGPIPE, SIG_IGN);
   if (flags.subjects.size() != 1) {
     return failure(Cause::malformed, "give one of --workload, --pod, --slurm-job and --node");
   }
@@ -36,7 +33,9 @@ Result<int> answer(const WhyFlags& flags) {
                                TRY(why::sources_with(names).within(flags.name_map))};
   const why::Report report = TRY(why::explain(flags.prometheus, question));
   TRY(sys::write_to_stdout(flags.json ? why_json(report) : why_text(report, wants_colour())));
-  return int{!report.causes.empty() ? kCauseNamed : report.is_clean ? kClean : kCouldNotTell};
+  using diagnose::Severity;
+  if (!report.causes.empty()) return exit_code_of(Severity::warning);
+  return exit_code_of(report.is_clean ? Severity::ok : Severity::unknown);
 }
 
 Flag::Each subject_of(WhyFlags& flags, why::Subject::Kind kind) {
@@ -65,13 +64,12 @@ Command why_command() {
       {"--at", &flags->at, "TIME", "The end of the period (default: now)"},
       {"--since", &flags->since, "DURATION|TIME", "Its start (default: 10m before its end)"},
       {"--name-map", &flags->name_map, "FILE", "Your names for step times, GPU and switch series"},
-      {"--json", &flags->json, "", "Print JSON"},
-      {"--prometheus", &flags->prometheus.url, "URL", "The Prometheus that scrapes the daemons",
-       true},
+      json_flag(flags->json),
   };
-  return {"why", "Say why a job is slow: which link, switch or GPU, or whose traffic",
-          own + credential_flags(flags->prometheus.credentials, "prometheus-"),
-          [flags] { return answer(*flags); }, [](auto /*words*/) { return int{kError}; }};
+  Flags server = prometheus_flags(flags->prometheus, "The Prometheus that scrapes the daemons");
+  server.front().required = true;
+  return {"why", "Say why a job is slow: which link, switch or GPU, or whose traffic", own + server,
+          [flags] { return answer(*flags); }, could_not_tell};
 }
 
 }  // namespace fabricscope::cli

@@ -6,7 +6,7 @@ namespace {
 Error refusal(int status, const std::string& /*body*/) {
   switch (status) {
     case 401: return failure(Cause::denied, "it wants its bearer token; give --token-file");
-    case 404: return failure(Cause::missing, "it is not a fabricscope that has this collector");
+    case 404: return {Cause::failed, "it is not a fabricscope that has this collector", ENOENT};
     case 503: return failure(Cause::failed, "status 503: it is not ready yet, or is too busy");
     default: return failure(Cause::failed, "status {}", status);
   }
@@ -34,8 +34,11 @@ Result<std::string> fetch_records(const Address& address, std::string_view colle
       .max_bytes = 64 << 20,
       .silence = 10s};
   std::string reply;
-  TRY(ask(address, request, http::gather(request, reply)));
-  return reply;
+  const Result<void> asked = ask(address, request, http::gather(request, reply));
+  if (asked) return reply;
+  if (collector != "checks" || asked.error().code != ENOENT) return asked.error();
+  return failure(Cause::failed, "{}: gives no verdict; a daemon's `collectors` must have `checks`",
+                 address.url);
 }
 
 Result<void> scrape(const Address& address, const http::Receive& each_line) {

@@ -8,7 +8,7 @@
 namespace fabricscope::daemon_client {
 
 struct Address {
-  std::string url = "http://127.0.0.1:19400";
+  std::string url;
   http::Credentials credentials;
 };
 

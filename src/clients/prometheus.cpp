@@ -81,6 +81,12 @@ Result<void> for_each_sample(const Server& server, std::string_view expression,
   if (!outcome && outcome.error().code == ECONNREFUSED) {
     return Error{Cause::failed, "cannot connect", ECONNREFUSED}.within(whole);
   }
+  if (!outcome && outcome.error().cause == Cause::denied) {
+    return failure(
+        Cause::denied,
+        "{}: {}; see --prometheus-token-file, --prometheus-ca-file and --prometheus-cert-file",
+        whole, outcome.error().message);
+  }
   return (outcome ? reply.finish() : outcome).within(whole);
 }
 

@@ -11,7 +11,7 @@ namespace fabricscope {
 namespace {
 
 constexpr std::pair<std::string_view, Duration> kUnits[] = {
-    {"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"min", 1min}, {"h", 1h}};
+    {"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"min", 1min}, {"h", 1h}, {"d", 24h}, {"w", 168h}};
 
 // Takes a number and its unit, such as "1.5s", off the front of `text`.
 std::optional<Duration> take_duration(std::string_view& text) {

@@ -55,6 +55,8 @@ struct SourceReport {
   std::vector<Error> problems;  // first the reason for its state, if there is one
 };
 
+SourceReport report_of(const SourceState& source);
+
 struct Evidence {
   static constexpr size_t kMostObservations = 100'000;
 

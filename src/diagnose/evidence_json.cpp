@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "diagnose/by_name.hpp"
+#include "diagnose/json_shapes.hpp"
 #include "diagnose/recording.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/json_parse.hpp"
@@ -16,7 +17,7 @@ namespace {
 using Json = nlohmann::ordered_json;  // labels keep their order
 using json_text::quote;
 
-constexpr uint64_t kEvidenceVersion = 1;
+constexpr uint64_t kEvidenceVersion = 2;
 constexpr State kSourceStates[] = {State::starting, State::up,          State::failed,
                                    State::stuck,    State::unsupported, State::off};
 
@@ -40,13 +41,7 @@ std::string text_of(const Labels& labels) {
 }
 
 std::string text_of(const SourceReport& source) {
-  const auto problem = [](const Error& error) {
-    return fmt::format(R"({{"reason":"{}","message":{}}})", name_of(error.cause),
-                       quote(error.message));
-  };
-  return fmt::format(R"({{"collector":{},"source":{},"state":"{}","problems":{}}})",
-                     quote(source.collector), quote(source.source), name_of(source.state),
-                     json_text::array(source.problems, problem));
+  return dumped(json_of(source));
 }
 
 std::string text_of(const Observation& seen) {
@@ -122,7 +117,8 @@ Labels labels_from(const Json& json) {
 }
 
 SourceReport source_from(const Json& json) {
-  SourceReport source{json.at("collector"), json.at("source"),
+  const Json& name = json.at("source");
+  SourceReport source{json.at("collector"), name.is_null() ? "" : name.get<std::string>(),
                       choice_from(json.at("state"), kSourceStates)};
   for (const Json& problem : list_at(json, "problems")) {
     source.problems.push_back({choice_from(problem.at("reason"), kCauses), problem.at("message")});
@@ -150,11 +146,13 @@ Observation observation_from(const Json& json) {
 }
 
 Evidence evidence_from(const Json& json) {
-  if (const auto version = json.at("version").get<uint64_t>(); version != kEvidenceVersion) {
+  const auto version = json.at("version").get<uint64_t>();
+  if (version < 1 || version > kEvidenceVersion) {
     throw std::invalid_argument(
         fmt::format("it has version {}, and this fabricscope reads {}", version, kEvidenceVersion));
   }
-  Evidence evidence{json.at("node"), json.at("boot_id"), time_from(json.at("taken")),
+  Evidence evidence{json.at("node"), json.at("boot_id"),
+                    time_from(json.at(version == 1 ? "taken" : "timestamp_seconds")),
                     duration_from(json.at("window_seconds"))};
   evidence.settled = json.at("settled");
   for (const Json& it : list_at(json, "sources")) evidence.sources.push_back(source_from(it));
@@ -194,7 +192,7 @@ Result<T> parse(std::string_view text, std::string_view what, T (*read)(const Js
 
 std::string to_json(const Evidence& evidence) {
   std::string out = fmt::format(
-      R"({{"version":{},"node":{},"boot_id":{},"taken":{},"window_seconds":{},"settled":{})",
+      R"({{"version":{},"node":{},"boot_id":{},"timestamp_seconds":{},"window_seconds":{},"settled":{})",
       kEvidenceVersion, quote(evidence.node), quote(evidence.boot_id), text_of(evidence.taken),
       seconds(evidence.window), evidence.settled);
   append_list(out, "sources", evidence.sources);

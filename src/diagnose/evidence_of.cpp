@@ -66,6 +66,8 @@ struct Observer {
   bool overflowed = false;
 };
 
+}  // namespace
+
 SourceReport report_of(const SourceState& source) {
   SourceReport report{source.collector, source.source, source.state};
   if (source.reason) report.problems.push_back(*source.reason);
@@ -74,8 +76,6 @@ SourceReport report_of(const SourceState& source) {
   }
   return report;
 }
-
-}  // namespace
 
 Evidence evidence_of(const History& history, const Snapshot& snapshot, Duration window) {
   Observer observer;

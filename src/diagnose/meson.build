@@ -27,6 +27,7 @@ diagnose_library = static_library(
   'evidence_json.cpp',
   'evidence_of.cpp',
   'gpus.cpp',
+  'json_shapes.cpp',
   'link_status.cpp',
   'neighbor_status.cpp',
   'peaks.cpp',

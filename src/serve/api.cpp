@@ -1,8 +1,8 @@
 #include "serve/api.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
+
+#include "diagnose/json_shapes.hpp"
 
 namespace fabricscope::serve {
 namespace {
@@ -11,25 +11,9 @@ using Json = nlohmann::ordered_json;
 
 struct ToJson {
   Json operator()(std::monostate /*nothing*/) const { return {}; }
-  Json operator()(std::string_view text) const { return text.empty() ? Json() : Json(text); }
+  Json operator()(std::string_view text) const { return or_null(text); }
   Json operator()(auto number) const { return number; }
 };
-
-std::string dump(const Json& json) {
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
-
-Json describe(const SourceState& source) {
-  Json problems = Json::array();
-  if (source.reason) problems.push_back(source.reason->message);
-  if (source.batch) {
-    for (const Error& problem : source.batch->problems()) problems.push_back(problem.message);
-  }
-  return {{"collector", source.collector},
-          {"source", ToJson()(std::string_view(source.source))},
-          {"state", name_of(source.state)},
-          {"problems", problems}};
-}
 
 bool passes(const std::vector<Record::Field>& fields, const Query& query) {
   for (auto wanted = query.begin(); wanted != query.end();) {
@@ -55,7 +39,7 @@ void append_records(const Batch& batch, const Query& query, std::string& out) {
     for (const auto& [name, value] : fields) {
       object[std::string(name)] = std::visit(ToJson(), value);
     }
-    out.append(out.empty() ? "\n" : ",\n").append(dump(object));
+    out.append(out.empty() ? "\n" : ",\n").append(dumped(object));
   }
 }
 
@@ -68,12 +52,12 @@ std::optional<std::string> render_records(const Snapshot& snapshot, std::string_
   for (const SourceState& source : snapshot.sources) {
     const bool also_has_drops = collector == "drops" && source.collector == "sflow";
     if (source.collector != collector && !also_has_drops) continue;
-    sources.push_back(describe(source));
+    sources.push_back(diagnose::json_of(diagnose::report_of(source)));
     if (source.batch) append_records(*source.batch, query, records);
   }
   if (sources.empty()) return std::nullopt;
-  return fmt::format("{{\"node\":{},\"sources\":{},\"records\":[{}]}}\n", dump(snapshot.node),
-                     dump(sources), records);
+  return fmt::format("{{\"node\":{},\"sources\":{},\"records\":[{}]}}\n", dumped(snapshot.node),
+                     dumped(sources), records);
 }
 
 }  // namespace fabricscope::serve

@@ -45,7 +45,7 @@ void add_hosts(const Map& map, std::string& text) {
   for (size_t host = 0; host < map.seats.size(); ++host) {
     const auto& [at, absent_since] = map.seats[host];
     hosts.add(R"({}: {{"leaf": {}, "spine": {}, "core": {}, "storage_leaf": {}, )"
-              R"("nvlink_domain": {}, "absent_since": {}}})",
+              R"("nvlink_domain": {}, "absent_since_timestamp_seconds": {}}})",
               quote(map.cabling.hosts[host]), quote_or_null(at.leaf), quote_or_null(at.spine),
               quote_or_null(at.core), quote_or_null(at.storage_leaf),
               quote_or_null(at.nvlink_domain),

@@ -40,7 +40,7 @@ def served(scenarios: Sequence[Scenario]) -> Iterator[Archive]:
 def ask(url: str, question: list[str]) -> dict[str, Any]:
     command = [str(BINARY), "why", "--prometheus", url, *question, "--json"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    if done.returncode not in (0, 1, 3):
+    if done.returncode not in (0, 1, 3) or not done.stdout:
         return {"cause": "error", "causes": [{"summary": done.stderr.strip()}]}
     return dict(json.loads(done.stdout))
 

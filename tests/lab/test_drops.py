@@ -124,7 +124,8 @@ def test_a_full_queue_and_a_filter_show_with_reason_and_victim_and_a_healthy_run
             f"gpu01 e1, acl: {victims}, {filtered} times",
         }
         assert drops("--pod=idle-*").stdout.startswith("No such drops.")
-        found = json.loads(drops("--json", "--pod=llama-worker-2", "--reason=acl").stdout)["drops"]
+        shown = drops("--json", "--pod=llama-worker-2", "--reason=acl")
+        found = json.loads(shown.stdout)["records"]
         assert {one["kernel_reason"] for one in found} == {"NETFILTER_DROP"}
         assert {one["destination"]["attribution"] for one in found} == {"queue_pair"}
 

@@ -59,7 +59,7 @@ def states(page, **owner):
 
 
 def problems(lab, *flags):
-    sources = status(lab, "--collectors=owners", *flags)["collectors"]
+    sources = status(lab, "--collectors=owners", *flags)["sources"]
     return [problem["message"] for source in sources for problem in source["problems"]]
 
 

@@ -69,7 +69,7 @@ def test_with_no_peer_the_rails_try_each_other_and_a_single_rail_itself(lab):
     assert re.search(rf"rxe0/1 +e0 +{NEAR} +1 +1024 +ready", text), text
     assert re.search(rf"rxe0/1 +{FAR} +76 +4 +64 +0 ", text), text
     assert re.search(rf"rxe1/1 +{NEAR} +1024 +4 +16 +0 .* 1024\n", text), text
-    assert re.search(r"\nok: run [0-9a-f]{16} on \S+\n$", text), text
+    assert re.search(r"\n\S+: OK, no findings in run [0-9a-f-]{36}\n$", text), text
 
     [pair] = probe(lab, "--include-devices=rxe1", *QUICK)["pairs"]
     assert (pair["peer"], pair["small"]["lost"], pair["path_mtu_bytes"]) == (FAR, 0, 1024)

@@ -35,6 +35,18 @@ def fabricscope(*words: object, status: int = 0) -> subprocess.CompletedProcess[
     return done
 
 
+@cache
+def flags_by_command(*words: str) -> dict[str, dict[str, str]]:
+    """As --help has them: each command's flags, with what it calls their values."""
+    usage, _, below = fabricscope(*words, "--help").stdout.partition("Subcommands:")
+    if not below:
+        return {" ".join(words): dict(re.findall(r"^  (--[\w-]+) ?(\S*)", usage, re.M))}
+    found: dict[str, dict[str, str]] = {}
+    for name in re.findall(r"^  (\w+)", below, re.M):
+        found |= flags_by_command(*words, name)
+    return found
+
+
 def one_pass(*flags: object) -> Page:
     return Page(fabricscope("metrics", *flags).stdout)
 

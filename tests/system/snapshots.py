@@ -46,7 +46,7 @@ def watching(sysfs: Path, state_dir: Path, **settings: object) -> list[object]:
         "--collectors=rdma,checks",
         "--node-name=gpu01",
         "--set=checks.window=200ms",
-        f"--set=state_dir={state_dir}",
+        f"--state-dir={state_dir}",
         *(f"--set=snapshots.{key}={value}" for key, value in settings.items()),
     ]
 

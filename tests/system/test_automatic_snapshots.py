@@ -1,5 +1,6 @@
 """The snapshots that the daemon saves by itself."""
 
+import calendar
 import shutil
 import tempfile
 import time
@@ -84,7 +85,7 @@ def test_a_finding_that_had_to_wait_is_saved_and_a_standing_one_only_once(
         take_down(node, device)
         await_saves(daemon, "saved", count)
     daemon.scrape_after_passes(25)
-    in_order = sorted(shelf.iterdir(), key=lambda path: loaded(path)["evidence"]["taken"])
+    in_order = sorted(shelf.iterdir(), key=lambda it: loaded(it)["evidence"]["timestamp_seconds"])
     assert [devices_of(path) for path in in_order] == [["mlx5_1"], ["mlx5_2"]]
 
 
@@ -104,8 +105,8 @@ def test_the_quota_takes_repeats_and_spares_the_first_and_all_files_of_others(
     repeats = []
     for hour in range(6):
         name = time.strftime(f"auto-gpu01-%Y%m%dT0{hour}0000Z-link_down-{real.name[-13:]}", day)
-        taken = time.strftime(f"%Y-%m-%dT0{hour}:00:00Z", day)
-        repeats.append(written(snapshot | {"taken": taken}, shelf / name))
+        taken = calendar.timegm((*day[:3], hour, 0, 0))
+        repeats.append(written(snapshot | {"timestamp_seconds": taken}, shelf / name))
     others = [real.rename(shelf / f"auto-keep-{real.name}"), shelf / "auto-mine.json", shelf / "a"]
     others[1].write_text("{}")
     shutil.copy(repeats[1], others[2])

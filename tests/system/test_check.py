@@ -95,6 +95,8 @@ def test_a_counter_that_rises_is_named_with_its_values(node):
         "check": "symbol_errors",
         "severity": "warning",
         "scope": "node",
+        "node": None,
+        "gpu": None,
         "device": "mlx5_2",
         "port": "1",
         "netdev": "rail2",
@@ -138,6 +140,23 @@ def test_bad_input_is_could_not_tell_and_never_fails_a_hook(tmp_path, mistake, c
     command = "check", "--sysfs", tmp_path
     assert cause in fabricscope(*command, *mistake, status=3).stderr
     assert cause in fabricscope(*command, "--fail-on=node-critical", *mistake, status=0).stderr
+
+
+@pytest.mark.parametrize(
+    "words, status",
+    [
+        ("--fail-on node-critcal", 0),
+        ("--fail-on=", 0),
+        ("--fail-on", 0),
+        ("--fail_on=critical", 0),
+        ("--failon critical", 0),
+        ("--fail-on unkown", 3),
+        ("--fail-on=unknown --windw=1s", 3),
+    ],
+)
+def test_a_slip_in_fail_on_itself_fails_no_hook(tmp_path, words, status):
+    done = fabricscope("check", "--sysfs", tmp_path, *words.split(), status=status)
+    assert done.stderr and not done.stdout
 
 
 def test_no_device_is_could_not_tell(tmp_path):

@@ -126,14 +126,15 @@ def test_a_drop_is_one_sentence_and_the_filters_pick_among_them(cluster):
     assert cluster.lines() == cluster.lines("--switch=leaf*") == [full, denied]
     assert cluster.lines("--reason=acl") == [denied]
     assert cluster.lines("--limit=1") == [full, "and 1 more; --limit 0 shows all"]
-    for flag in "pod=worker-7 pod=team-a/* workload=llama slurm-job=4711 node=gpu02".split():
+    owners = "pod=worker-7 pod=team-a/* workload=llama workload=team-a/llama slurm-job=4711"
+    for flag in [*owners.split(), "node=gpu02"]:
         assert cluster.lines(f"--{flag}") == [full]
     for flag in "pod=the-daemons-own pod=team-b/worker-7 switch=spine1 since=1ms".split():
         assert cluster.lines(f"--{flag}")[0].startswith("No such drops.")
 
     alone = fabricscope("drops", "--url", cluster.daemon.url).stdout
     assert f"no_buffer_space: {A} → {B}, RDMA write, 3 times" in alone
-    (record,) = json.loads(cluster.drops("--json", "--pod=worker-7").stdout)["drops"]
+    (record,) = json.loads(cluster.drops("--json", "--pod=worker-7").stdout)["records"]
     assert (record["count"], record["queue_pair"], record["origin"]) == (3, 17, "notified")
     assert record["source"]["workload"] == "Job/llama"
     assert record["destination"]["attribution"] == "sole"
@@ -156,7 +157,7 @@ def test_on_shared_adapters_the_queue_pair_tells_both_ends_or_is_called_ambiguou
 
     cluster.hold("gpu02", "successor", 17, 32, ago=(60, None))
     assert cluster.ends() == "team-a/sender → ambiguous (team-a/receiver or team-a/successor)"
-    (record,) = json.loads(cluster.drops("--json", "--pod=successor").stdout)["drops"]
+    (record,) = json.loads(cluster.drops("--json", "--pod=successor").stdout)["records"]
     assert record["destination"]["pod"] is None and len(record["destination"]["candidates"]) == 2
 
 
@@ -167,7 +168,7 @@ def test_a_job_between_two_scrapes_is_not_taken_for_the_adapters_sole_user(clust
     cluster.hold("gpu01", "sender", 30, 17)
     cluster.hold("gpu02", "short-lived", 17, 30)
     assert cluster.ends() == "team-a/sender → team-a/short-lived"
-    (record,) = json.loads(cluster.drops("--json").stdout)["drops"]
+    (record,) = json.loads(cluster.drops("--json").stdout)["records"]
     assert record["source"]["attribution"] == "sole"
     assert record["destination"]["attribution"] == "queue_pair"
 
@@ -219,7 +220,8 @@ def test_a_storm_that_outruns_the_daemons_memory_is_not_taken_for_the_whole(clus
         assert start != 3780 or problems() == []
         cluster.lose(*storm[start : start + 420])
     (problem,) = problems()
-    assert problem.startswith("the daemon's 4096 records of RoCE drops reach back only")
+    assert problem["reason"] == "limit"
+    assert problem["message"].startswith("the daemon's 4096 records of RoCE drops reach back only")
     assert problems("--since=1ms") == []
 
 
@@ -227,7 +229,7 @@ def test_a_packet_cut_before_its_roce_header_is_roce_as_in_the_metrics(cluster):
     cut = roce(A, B)[:42]
     cluster.lose(drop(header(cut)), drop(header(cut[:34] + b"\xc1\x01" + cut[36:])))
     assert cluster.lines() == [f"leaf3 Ethernet12, no_buffer_space: {A} → {B}, RoCE, 2 times"]
-    (record,) = json.loads(cluster.drops("--json").stdout)["drops"]
+    (record,) = json.loads(cluster.drops("--json").stdout)["records"]
     assert (record["protocol"], record["queue_pair"]) == ("roce", None)
     assert cluster.daemon.scrape().value("fabric_switch_flow_drops_total") == 2
 

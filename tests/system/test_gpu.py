@@ -80,7 +80,7 @@ def test_another_tree_gets_neither_the_hosts_tool_nor_its_log(node, tmp_path):
     words = "status", f"--sysfs={node.sysfs}", *QUICKLY, "--json"
     shown = json.loads(fabricscope(*words).stdout)
     assert [(gpu["state"], gpu["adapters"]) for gpu in shown["gpus"]] == [("up", ["mlx5_0"])] * 3
-    [source] = [one for one in shown["collectors"] if one["collector"] == "gpu"]
+    [source] = [one for one in shown["sources"] if one["collector"] == "gpu"]
     assert [one["message"][:20] for one in source["problems"]] == ["sysfs is set and gpu"] * 2
     page = one_pass("--sysfs", make_node(tmp_path / "plain", 1))
     assert page.by("state", "fabric_collector_state", collector="gpu") == {"unsupported": 1}

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import fabricscope
+from harness import fabricscope, flags_by_command
 
 # Each presses the keys in an interactive shell on a terminal, which zsh's zpty provides.
 TYPIST = r"""
@@ -45,17 +45,6 @@ COMPLETIONS = {
 }
 
 
-def flags_by_command(*words):
-    """As --help has them."""
-    usage, _, below = fabricscope(*words, "--help").stdout.partition("Subcommands:")
-    if not below:
-        return {" ".join(words): set(re.findall(r"^  (--[\w-]+)", usage, re.M))}
-    found = {}
-    for name in re.findall(r"^  (\w+)", below, re.M):
-        found |= flags_by_command(*words, name)
-    return found
-
-
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "here/tree").mkdir(parents=True)
@@ -86,7 +75,7 @@ def test_man_shows_every_flag_of_every_command_and_has_no_warning(tmp_path):
         for name, text in zip(parts[1::2], parts[2::2])
     }
     assert "--format" in shown["topology export"]
-    assert shown == flags_by_command()
+    assert shown == {name: set(flags) for name, flags in flags_by_command().items()}
 
 
 @pytest.mark.parametrize("shell", SHELLS)

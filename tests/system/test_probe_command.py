@@ -19,14 +19,14 @@ def test_with_no_device_it_could_not_tell(no_devices):
     )
     assert (first["status"], first["findings"][0]["evidence"]) == (
         "unknown",
-        "there is no RDMA device",
+        "There is no RDMA device",
     )
     assert first["run_id"] != second["run_id"]
 
 
 def test_each_peer_that_no_rail_can_probe_is_named(no_devices):
     text = fabricscope("probe", no_devices, "127.0.0.2", "127.0.0.3@rxe9", status=3).stdout
-    assert "no rail can probe 127.0.0.2\n" in text and "no rail can probe 127.0.0.3@rxe9\n" in text
+    assert "No rail can probe 127.0.0.2\n" in text and "No rail can probe 127.0.0.3@rxe9\n" in text
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_each_peer_that_no_rail_can_probe_is_named(no_devices):
     [
         ("--bandwidth", "needs --rate and --duration"),
         ("--bandwidth --rate=1G", "needs --rate and --duration"),
-        ("--rate=1G --duration=1s", "--rate requires --bandwidth"),
+        ("--rate=1G --duration=1s", "--rate needs --bandwidth"),
         ("--bandwidth --rate=10 --duration=1s", "such as 500M or 10G"),
         ("--bandwidth --rate=1G --duration=1h", "--duration: must be at most 10m"),
         ("--respond", "answers only listed peers"),

@@ -227,7 +227,7 @@ def test_a_helper_is_never_searched_for(key):
         ("top --url=", 2),
         ("check --url=", 3),
         ("drops --url=http://127.0.0.1:1 --prometheus=", 2),
-        ("why --prometheus=", 2),
+        ("why --prometheus=", 3),
         ("topology discover --prometheus=", 2),
     ],
 )

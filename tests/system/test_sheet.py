@@ -52,7 +52,7 @@ def test_a_first_sheet_checks_clean_until_the_node_changes(check, node, sheet):
 
 def test_a_first_sheet_overwrites_nothing(check, sheet, tmp_path):
     sheet.write_text("mine")
-    assert "is there already" in check("--write-sheet", sheet, status=3).stderr
+    assert "exists, and is left alone" in check("--write-sheet", sheet, status=3).stderr
     assert sheet.read_text() == "mine"
     assert ".csv" in check("--write-sheet", tmp_path / "new.xlsx", status=3).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["sheet.csv", "sys"]
@@ -98,7 +98,7 @@ def test_the_daemon_and_a_snapshot_go_by_the_sheet_as_it_is_now(node, sheet, sta
     await_checks("link_speed")
     asking = "check", "--url", daemon.url, "--daemon-verdict"
     assert findings(fabricscope(*asking, "--json", status=2), "cable_label") == [("C-7",)]
-    assert "--window has no effect" in fabricscope(*asking, "--window=1s", status=3).stderr
+    assert "--daemon-verdict or --window" in fabricscope(*asking, "--window=1s", status=3).stderr
     saved = fabricscope("snapshot", "--url", daemon.url, "--output", "-", *configured)
     assert "C-7" in saved.stdout
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import time
 import uuid
 
 import pytest
@@ -13,6 +14,7 @@ from harness import BINARY, REPOSITORY, fabricscope, make_node, put
 from lab import wait_until
 from snapshots import QUICK, diff, loaded, sealed, take, written
 
+TIME = "timestamp_seconds"
 VERSION_1 = REPOSITORY / "tests/system/snapshot-version-1.json"
 WHOLE = VERSION_1.read_bytes()
 BODY = WHOLE[: WHOLE.rindex(b'"sha256"')]
@@ -111,18 +113,20 @@ def test_from_a_daemon_it_has_the_past_and_not_the_token(node, out, start_daemon
     assert "s3cret" not in (out / "a").read_text()
 
 
-def test_version_1_opens_whole():
-    stored = loaded(VERSION_1)
-    assert (
-        json.loads(fabricscope("decode", "snapshot", "--json", VERSION_1).stdout)
-        == stored["verdict"]
-    )
-    shown = " ".join(fabricscope("decode", "snapshot", VERSION_1).stdout.split())
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_opens_whole(version):
+    path = VERSION_1.with_name(f"snapshot-version-{version}.json")
+    stored = loaded(path)
+    assert stored["version"] == version
+    if version == 1:  # it left these out where they were null
+        stored["verdict"]["findings"][0] |= {"node": None, "gpu": None}
+    assert json.loads(fabricscope("decode", "snapshot", "--json", path).stdout) == stored["verdict"]
+    shown = " ".join(fabricscope("decode", "snapshot", path).stdout.split())
     points = sum(len(series["points"]) for series in stored["history"]["series"])
     [trigger], finding = stored["triggers"], stored["verdict"]["findings"][0]
     for part in [
         stored["run_id"],
-        stored["taken"],
+        stored.get("taken") or time.strftime("%FT%TZ", time.gmtime(stored[TIME])),
         f"trigger {trigger['check']}",
         f"series {len(stored['evidence']['observations'])} history {points} points",
         finding["evidence"],
@@ -148,7 +152,7 @@ REFUSED = {
     "added to": (lambda: WHOLE + b"{}\n", "is damaged"),
     "crlf": (lambda: WHOLE.replace(b"\n", b"\r\n"), "CRLF"),
     "indented": (lambda: json.dumps(json.loads(WHOLE), indent=2).encode(), "rewritten"),
-    "newer": (lambda: WHOLE.replace(b":1,", b":2,", 1), "is fabricscope-snapshot version 2"),
+    "newer": (lambda: WHOLE.replace(b":1,", b":3,", 1), "is fabricscope-snapshot version 3"),
     "empty": (lambda: b"", "is empty"),
     "gzip": (lambda: gzip.compress(WHOLE), "gunzip it first"),
     "a map": ((REPOSITORY / "tests/system/topology/version-1.map").read_bytes, "not a snapshot"),
@@ -192,13 +196,13 @@ def test_diff_says_what_changed_the_gravest_first_in_either_order(tmp_path, out)
         ("errors", "mlx5_0"),
         ("firmware", "mlx5_1"),
     ]
-    apart = loaded(second)["evidence"]["taken"] - loaded(first)["evidence"]["taken"]
+    apart = loaded(second)["evidence"][TIME] - loaded(first)["evidence"][TIME]
     assert difference["elapsed_seconds"] == pytest.approx(apart, abs=0.05)
     assert changes(difference, "errors")[0]["rise"] == 12
     assert "firmware: 28.39.1002 -> 28.40.1000" in fabricscope("diff", first, second).stdout
 
     backwards = diff(second, first)
-    assert [note["kind"] for note in backwards["notes"]] == ["swapped"]
+    assert [note["kind"] for note in backwards["caveats"]] == ["swapped"]
     assert backwards["changes"] == difference["changes"]
 
 
@@ -208,7 +212,7 @@ def test_when_every_counter_rose_the_text_is_short_and_the_json_complete(node, o
     first = written(earlier, out / "a")
     later = loaded(first)
     later["uptime_seconds"] += 100
-    later["evidence"]["taken"] += 100
+    later["evidence"][TIME] += 100
     for seen in later["evidence"]["observations"]:
         seen["last"] += 50 if "rise" in seen else 0
     second = written(later, out / "b")

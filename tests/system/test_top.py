@@ -40,7 +40,9 @@ def serve():
 
 
 def reply(*flows, state="up", problems=()):
-    return json.dumps({"sources": [{"state": state, "problems": problems}], "records": flows})
+    problems = [{"reason": "denied", "message": message} for message in problems]
+    source = {"collector": "flows", "state": state, "problems": problems}
+    return json.dumps({"sources": [source], "records": flows})
 
 
 def test_the_busiest_flow_is_first_an_estimate_is_marked_and_a_stalled_one_stands_out(serve):

@@ -117,8 +117,9 @@ def test_hosts_that_are_not_scraped_keep_their_labels_until_they_are_forgotten(s
     before = discover()["hosts"]
     server.show([cable for cable in FABRIC if cable.lower == "gpu1"])
     after = discover()["hosts"]
-    assert [host for host in after if not after[host]["absent_since"]] == ["gpu1"]
-    assert {host: seat | {"absent_since": None} for host, seat in after.items()} == before
+    since = "absent_since_timestamp_seconds"
+    assert [host for host in after if not after[host][since]] == ["gpu1"]
+    assert {host: seat | {since: None} for host, seat in after.items()} == before
     assert discover("--forget-after", "0s")["hosts"] == {"gpu1": before["gpu1"]}
 
 
@@ -208,7 +209,7 @@ def test_a_path_a_token_and_a_reply_in_single_bytes(server, tmp_path):
     server.piece = 1
     (tmp_path / "token").write_text("secret\n")
     url = server.url + "/select/0/prometheus/"
-    found = topology("discover", "--prometheus", url, "--token-file", tmp_path / "token")
+    found = topology("discover", "--prometheus", url, f"--prometheus-token-file={tmp_path}/token")
     assert found["links"][0]["switch"] == HOSTILE
     assert {(path, token) for path, _, token in server.calls} == {
         ("/select/0/prometheus/api/v1/query", "Bearer secret")

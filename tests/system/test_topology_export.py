@@ -149,7 +149,7 @@ def test_short_names_are_refused_where_two_hosts_would_share_one(export):
 
 
 def test_export_needs_a_map(tmp_path):
-    assert "give either --map or --config-map" in fabricscope("topology", "export", status=2).stderr
+    assert "choose --map or --config-map" in fabricscope("topology", "export", status=2).stderr
     assert (
         "no such file"
         in fabricscope("topology", "export", "--map", tmp_path / "none", status=2).stderr

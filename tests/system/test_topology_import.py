@@ -263,7 +263,7 @@ def test_a_version_1_map_is_read_for_ever(tmp_path):
         "core": "core-a",
         "storage_leaf": None,
         "nvlink_domain": None,
-        "absent_since": 1767225600,
+        "absent_since_timestamp_seconds": 1767225600,
     }
     assert (tmp_path / "map").read_bytes() == (SAMPLES / "version-1.map").read_bytes()
 

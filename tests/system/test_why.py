@@ -157,7 +157,7 @@ def test_replicas_count_once_and_the_daemons_own_pod_owns_nothing(why, run):
     assert why(twice_and_stamped)["causes"][0]["evidence"] == why(dim_lane)["causes"][0]["evidence"]
     (other,) = why(twice_and_stamped)["causes"][0]["other_jobs"]
     assert (other["slurm_job"], other["namespace"], other["pod"]) == ("77", None, None)
-    assert "no Pod" in run(twice_and_stamped, "--pod=fabricscope-x7k2p", status=2).stderr
+    assert "no Pod" in run(twice_and_stamped, "--pod=fabricscope-x7k2p", status=3).stderr
 
 
 @story
@@ -504,7 +504,7 @@ def two_llamas(fabric):
     ],
 )
 def test_an_unknown_name_gets_the_nearest(run, subject, said):
-    assert said in run(two_llamas, subject, status=2).stderr
+    assert said in run(two_llamas, subject, status=3).stderr
 
 
 def move_owner(fabric, node, rail, metric, device):

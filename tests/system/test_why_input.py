@@ -69,8 +69,8 @@ def passed_on(prometheus, form):
 
 def test_a_path_prefix_is_used_and_its_lack_is_explained(prometheus):
     assert "CLEAN" in why(prometheus + "/").stdout
-    assert "give the URL under which" in why(prometheus.removesuffix("/prom"), status=2).stderr
-    assert "cannot connect" in why(f"http://127.0.0.1:{free_port()}", status=2).stderr
+    assert "give the URL under which" in why(prometheus.removesuffix("/prom"), status=3).stderr
+    assert "cannot connect" in why(f"http://127.0.0.1:{free_port()}", status=3).stderr
 
 
 def test_a_token_and_tls_are_asked_for_and_then_work(prometheus, tmp_path):
@@ -84,9 +84,9 @@ def test_a_token_and_tls_are_asked_for_and_then_work(prometheus, tmp_path):
         return passed_on(prometheus, form) if is_known else (401, b"")
 
     with serving(guard, tls) as url:
-        assert "--prometheus-ca-file" in why(url, status=2).stderr
+        assert "--prometheus-ca-file" in why(url, status=3).stderr
         trust = f"--prometheus-ca-file={tmp_path}/ca.crt"
-        assert "--prometheus-token-file" in why(url, trust, status=2).stderr
+        assert "--prometheus-token-file" in why(url, trust, status=3).stderr
         why(url, trust, f"--prometheus-token-file={tmp_path}/token")
 
 
@@ -155,7 +155,7 @@ def test_times_are_read_as_people_type_them(prometheus, monkeypatch, at, since):
     ],
 )
 def test_a_mistake_in_the_flags_is_named(prometheus, at, flag, said):
-    assert said in why(prometheus, flag, at=at, status=2).stderr
+    assert said in why(prometheus, flag, at=at, status=3).stderr
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_mistake_in_the_flags_is_named(prometheus, at, flag, said):
 )
 def test_a_mistake_in_the_name_map_has_its_line(prometheus, tmp_path, text, said):
     (tmp_path / "names.yaml").write_text(text + "\n")
-    error = why(prometheus, f"--name-map={tmp_path}/names.yaml", status=2).stderr
+    error = why(prometheus, f"--name-map={tmp_path}/names.yaml", status=3).stderr
     assert "names.yaml" in error and re.search(said, error), error
 
 

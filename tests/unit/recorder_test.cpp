@@ -404,13 +404,14 @@ constexpr std::string_view kRecording = R"({"node":"gpu-7","truncated":true,"ser
                                         R"([1798200571.000,0.5]]}]}
 )";
 
-TEST_CASE("evidence and history of version 1 are read, and written back the same") {
+TEST_CASE("evidence and history of version 1 are read, and written back with nothing lost") {
   const Result<Evidence> evidence = diagnose::evidence_from_json(kEvidence);
   REQUIRE(evidence);
   CHECK(count_of(evidence->observations.at(0).last) == UINT64_MAX);
   CHECK(evidence->observations.at(0).label("port") == "a\\\"\n");
   CHECK(evidence->sources.at(0).problems.at(0).cause == Cause::timeout);
-  CHECK(to_json(*evidence) == kEvidence);
+  const std::string today = R"({"version":2,"node":"gpu-7","boot_id":"b","timestamp_seconds")";
+  CHECK(to_json(*evidence) == today + std::string(kEvidence.substr(kEvidence.find(":1798"))));
 
   const auto recording = diagnose::recording_from_json(kRecording);
   REQUIRE(recording);
@@ -419,7 +420,7 @@ TEST_CASE("evidence and history of version 1 are read, and written back the same
 
 TEST_CASE("evidence that cannot be read is refused with the cause") {
   const auto [from, to, cause] = GENERATE(table<std::string, std::string, std::string>({
-      {R"("version":1)", R"("version":2)", "it has version 2"},
+      {R"("version":1)", R"("version":3)", "it has version 3"},
       {R"("boot_id")", R"("boot")", "'boot_id' not found"},
       {R"("stuck")", R"("\u001b[2J")", "unknown word"},
       {"59.5", "-1", "not a time"},

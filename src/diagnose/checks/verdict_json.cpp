@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnose/json_shapes.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/json_parse.hpp"
 
@@ -14,32 +15,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr double kLongestWindowSeconds = 1e9;
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
-Json describe(const Finding& finding) {
-  Json object{
-      {"check", finding.check},
-      {"severity", name_of(finding.severity)},
-      {"scope", name_of(finding.scope)},
-      {"device", or_null(finding.place.device)},
-      {"port", or_null(finding.place.port)},
-      {"netdev", or_null(finding.place.netdev)},
-      {"switch", or_null(finding.cable.switch_name)},
-      {"switch_port", or_null(finding.cable.switch_port)},
-      {"module_serial", or_null(finding.cable.module_serial)},
-      {"cable_label", or_null(finding.cable.label)},
-      {"owners", finding.owners},
-      {"evidence", finding.evidence},
-      {"next", finding.next},
-      {"symptoms", finding.symptoms},
-  };
-  if (!finding.node.empty()) object["node"] = finding.node;
-  if (!finding.gpu.empty()) object["gpu"] = finding.gpu;
-  return object;
-}
 
 Json describe(const Omission& omission) {
   return {
@@ -107,9 +82,9 @@ std::string verdict_to_json(const Verdict& verdict, bool indented) {
               {"window_seconds", std::round(seconds(verdict.window) * 1000) / 1000},
               {"findings", Json::array()},
               {"not_checked", Json::array()}};
-  for (const Finding& finding : verdict.findings) object["findings"].push_back(describe(finding));
+  for (const Finding& finding : verdict.findings) object["findings"].push_back(json_of(finding));
   for (const Omission& one : verdict.not_checked) object["not_checked"].push_back(describe(one));
-  return object.dump(indented ? 2 : -1, ' ', true, Json::error_handler_t::replace);
+  return dumped(object, indented);
 }
 
 Result<Verdict> verdict_from_json(std::string_view text) {

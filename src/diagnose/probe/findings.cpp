@@ -34,6 +34,13 @@ std::string paths_text(std::span<const size_t> paths, const auto& text_of) {
   return diagnose::list_text(parts, kMostPathsNamed);
 }
 
+// As the checks write their evidence. A name such as rxe0 keeps its spelling.
+std::string as_sentence(std::string text) {
+  const size_t word = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
+  if (word > 0 && word == text.find(' ') && word != text.npos) text[0] -= 'a' - 'A';
+  return text;
+}
+
 class Judge {
  public:
   Judge(Run& run, const Marks& marks) : run_(run), marks_(marks) {}
@@ -217,12 +224,13 @@ class Judge {
            std::string evidence, std::string_view next) {
     const auto after = std::ranges::find_if(
         run_.findings, [&](const PeerFinding& other) { return other.finding.severity < severity; });
-    run_.findings.insert(after, {{check,
-                                  severity,
-                                  {rail.device, rail.port, rail.netdev},
-                                  std::move(evidence),
-                                  std::string(next)},
-                                 std::move(peer)});
+    diagnose::Finding finding{check,
+                              severity,
+                              {rail.device, rail.port, rail.netdev},
+                              as_sentence(std::move(evidence)),
+                              std::string(next)};
+    if (!rail.device.empty() && !peer.empty()) finding.scope = diagnose::Scope::fabric;
+    run_.findings.insert(after, {std::move(finding), std::move(peer)});
     run_.status = std::max(run_.status, severity);
   }
 

@@ -17,8 +17,7 @@ struct PeerFinding {
 };
 
 struct Run {
-  std::string id() const { return fmt::format("{:016x}", order.run); }
-
+  std::string id;
   std::string node;
   Order order;
   WallTime started{};

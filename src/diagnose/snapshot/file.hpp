@@ -14,7 +14,7 @@
 namespace fabricscope::diagnose {
 
 inline constexpr std::string_view kSnapshotFormat = "fabricscope-snapshot";
-inline constexpr uint64_t kSnapshotVersion = 1;
+inline constexpr uint64_t kSnapshotVersion = 2;
 inline constexpr size_t kMostSnapshotBytes = 64 << 20;
 inline constexpr size_t kMostNoteBytes = 1024;
 
@@ -41,6 +41,8 @@ struct SnapshotHead {
   std::vector<Trigger> triggers{};  // none if a person asked for it
 
   static SnapshotHead of(const Evidence& evidence, bool by_daemon);
+
+  int64_t timestamp_seconds() const { return std::chrono::system_clock::to_time_t(taken); }
 
   // "snapshot-gpu01-20260114T031502Z-1f0c9a2e.json"; the daemon's begin with kAutomaticPrefix.
   std::string file_name() const;

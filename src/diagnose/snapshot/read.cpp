@@ -94,12 +94,19 @@ std::string required_text(const Json& object, const char* key) {
   return object.at(key).is_null() ? "" : object.at(key).get<std::string>();
 }
 
+// Version 1 has it as text.
 Result<WallTime> time_in(const std::string& text) {
   std::tm parts{};
   const char* end = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts);
   const bool fits = end != nullptr && *end == 0 && parts.tm_year >= 70 && parts.tm_year < 350;
   if (!fits) return refusal(R"(taken: "{:.40}" is not a time)", printable(text));
   return std::chrono::system_clock::from_time_t(timegm(&parts));
+}
+
+Result<WallTime> timestamp_in(const Json& value) {
+  const auto number = value.get<double>();
+  if (number < 0 || number > 9e9) return refusal("timestamp_seconds: is out of range");
+  return std::chrono::system_clock::from_time_t(static_cast<time_t>(number));
 }
 
 Result<std::optional<Duration>> uptime_in(const Json& value) {
@@ -113,8 +120,10 @@ Result<SnapshotHead> head_in(std::string_view text) try {
   std::string line(text.substr(0, std::min(text.find(",\n"), kMostHeadBytes)));
   TRY(check_shape(line));
   const Json json = parse_json<Json>(line += '}');
-  if (json.at("version") != kSnapshotVersion) return refusal("has no version that ever was");
-  const WallTime taken = TRY(time_in(required_text(json, "taken")));
+  const Json& version = json.at("version");
+  if (version != 1 && version != kSnapshotVersion) return refusal("has no version that ever was");
+  const WallTime taken = TRY(version == 1 ? time_in(required_text(json, "taken"))
+                                          : timestamp_in(json.at("timestamp_seconds")));
   const std::optional<Duration> uptime = TRY(uptime_in(json.at("uptime_seconds")));
   SnapshotHead head{.run_id = required_text(json, "run_id"),
                     .node = required_text(json, "node"),

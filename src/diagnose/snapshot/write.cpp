@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <ctime>
-#include <random>
 
 #include "core/version.hpp"
 #include "diagnose/checks/verdict_json.hpp"
+#include "diagnose/run_id.hpp"
 #include "diagnose/snapshot/file.hpp"
 #include "diagnose/snapshot/sha256.hpp"
 #include "fabricscope/text.hpp"
@@ -17,13 +17,6 @@ namespace {
 
 using json_text::quote;
 using json_text::quote_or_null;
-
-// A random UUID, as RFC 9562 has it.
-std::string new_run_id() {
-  std::random_device random;
-  return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", random(), random() & 0xFFFF,
-                     random() & 0xFFF, 0x8000 | (random() & 0x3FFF), random() & 0xFFFF, random());
-}
 
 // This machine's clock says nothing of another's uptime.
 std::optional<Duration> uptime_at(const Evidence& evidence) {
@@ -52,11 +45,11 @@ std::string first_line(const SnapshotHead& head) {
                        quote(it.evidence.substr(0, 256)));
   };
   return fmt::format(
-      R"({{"format":"{}","version":{},"run_id":{},"node":{},"taken":"{}","uptime_seconds":{},)"
+      R"({{"format":"{}","version":{},"run_id":{},"node":{},"timestamp_seconds":{},"uptime_seconds":{},)"
       R"("collected_by":"{}","written_by":{},"note":{},"triggers":{},)"
       "\n",
-      kSnapshotFormat, kSnapshotVersion, quote(head.run_id), quote(head.node), utc_text(head.taken),
-      head.uptime ? fmt::format("{:.3f}", seconds(*head.uptime)) : "null",
+      kSnapshotFormat, kSnapshotVersion, quote(head.run_id), quote(head.node),
+      head.timestamp_seconds(), head.uptime ? fmt::format("{:.3f}", seconds(*head.uptime)) : "null",
       head.by_daemon ? "daemon" : "command", quote(head.written_by), quote_or_null(head.note),
       json_text::array(head.triggers, trigger));
 }

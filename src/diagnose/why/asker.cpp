@@ -67,12 +67,6 @@ Result<double> Asker::now() {
   std::optional<double> time;
   const Result<void> asked = client::for_each_sample(
       server_, "vector(time())", {}, [&](const client::Sample& sample) { time = sample.value; });
-  if (!asked && asked.error().cause == Cause::denied) {
-    return failure(
-        Cause::denied,
-        "{}; see --prometheus-token-file, --prometheus-ca-file and --prometheus-cert-file",
-        asked.error().message);
-  }
   if (!asked && asked.error().code != ENODATA) return asked.error();
   if (time && *time > 0 && *time < UINT32_MAX) return *time;
   return failure(Cause::failed, "{}: does not tell its time, as Prometheus would", server_.url);
