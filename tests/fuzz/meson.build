@@ -1,6 +1,7 @@
 # libFuzzer is Clang's, so these link only in `packaging/build fuzz`. Each has its highest layers.
 fuzz_targets = {
   'config': [cli],
+  'files': [collectors],
   'host': [collectors],
   'import': [topology],
   'map': [topology],
@@ -21,6 +22,7 @@ foreach name, layers : fuzz_targets
     'fuzz-' + name,
     name + '.cpp',
     dependencies: layers,
+    cpp_args: '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
     link_args: '-fsanitize=fuzzer',
     build_by_default: false,
   )

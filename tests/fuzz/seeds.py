@@ -99,6 +99,12 @@ def config() -> Seeds:
     }
 
 
+def node_files() -> list[bytes]:
+    """Each file by itself, so that most changes fall on its content."""
+    [sample] = samples("files.txt")
+    return [b"== " + file for file in sample.split(b"== ")[1:]]
+
+
 def neighbors() -> Seeds:
     tlv = lldp_frames.tlv
     more = [
@@ -188,6 +194,7 @@ def all_seeds() -> dict[str, Seeds]:
     [saved_map] = files("tests/system/topology/*.map")
     return {
         "config": config(),
+        "files": {"": node_files()},
         "host": {
             "c": samples("cgroup.txt"),
             "e": [library()],
