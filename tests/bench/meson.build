@@ -9,6 +9,13 @@ benchmarks = [
     build_by_default: false,
   ),
   executable(
+    'bench-hw-counters',
+    'hw_counters.cpp',
+    dependencies: collectors,
+    link_args: program_link_args,
+    build_by_default: false,
+  ),
+  executable(
     'bench-link-pass',
     'link_pass.cpp',
     dependencies: collectors,

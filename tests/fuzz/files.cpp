@@ -103,7 +103,8 @@ class FileNode {
     const fs::path logs = root_ / "logs";
     fs::remove_all(logs);
     for (const char* folder : {"pods", "links"}) fs::create_directories(logs / folder);
-    if (names.size() < 3 || fmt::format("{}{}", names[0], names[1]).find('/') != std::string::npos) {
+    if (names.size() < 3 ||
+        fmt::format("{}{}", names[0], names[1]).find('/') != std::string::npos) {
       return;
     }
     std::error_code ignored;
