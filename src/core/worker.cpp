@@ -169,9 +169,14 @@ bool Worker::stopping() const {
   return shared_->stopping;
 }
 
-bool Worker::wait_until_ended(Instant deadline) const {
+bool Worker::ended() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->ended;
+}
+
+void Worker::wait_until_ended(Instant deadline) const {
   std::unique_lock lock(shared_->mutex);
-  return shared_->has_ended.wait_until(lock, deadline, [this] { return shared_->ended; });
+  shared_->has_ended.wait_until(lock, deadline, [this] { return shared_->ended; });
 }
 
 }  // namespace fabricscope

@@ -35,8 +35,8 @@ class Worker {
   void stop();
   bool stopping() const;
   // Whether the thread has ended and its collector is destroyed.
-  bool wait_until_ended(Instant deadline) const;
-  bool ended() const { return wait_until_ended({}); }
+  bool ended() const;
+  void wait_until_ended(Instant deadline) const;
 
  private:
   class Shared;
