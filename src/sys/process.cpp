@@ -1,6 +1,7 @@
 #include "sys/process.hpp"
 
 #include <malloc.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -81,8 +82,14 @@ void tune_allocator() {
   // Mapping and faulting in a page's buffers anew takes as long as filling them.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // Where huge pages are on for all, as in Debian, a thread's few KiB of stack can take 2 MiB.
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 // NOLINTEND(concurrency-mt-unsafe)
+
+void return_free_memory() {
+  malloc_trim(0);
+}
 
 Result<void> write_to_stdout(std::string_view text) {
   while (!text.empty()) {

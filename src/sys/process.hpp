@@ -29,9 +29,11 @@ uint64_t descriptor_limit();
 // The usual soft limit of 1,024 is there for select(), which nothing here calls.
 void raise_descriptor_limit();
 
-// Has all threads share one heap that keeps a scrape's buffers for the next. Call it before any
-// thread starts.
+// Has all threads share one heap, of small pages, that keeps a scrape's buffers for the next. Call
+// it before any thread starts.
 void tune_allocator();
+// For after work that took far more memory than a scrape, and will not come again soon.
+void return_free_memory();
 
 Result<void> write_to_stdout(std::string_view text);
 

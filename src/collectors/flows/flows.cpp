@@ -4,6 +4,7 @@
 #include "collectors/flows/session.hpp"
 #include "fabricscope/backoff.hpp"
 #include "fabricscope/text.hpp"
+#include "sys/process.hpp"
 
 namespace fabricscope::flows {
 namespace {
@@ -45,6 +46,7 @@ class FlowsCollector : public Collector {
   Result<void> start(const Context& context) {
     if (!backoff_.due(context.clock.now())) return *backoff_.error();
     auto session = load_probes(context.settings);
+    sys::return_free_memory();  // libbpf has read all the kernel's types
     if (!session) {
       backoff_.failed(with_cure(session.error()), context.clock.now(),
                       context.settings.get(kInterval));
