@@ -58,7 +58,7 @@ Result<diagnose::Severity> ask(const ProbeFlags& flags, const Settings& settings
   Run run{diagnose::new_run_id(),
           node_name_of(settings),
           {random_id(), flags.count, flags.cap, flags.duration}};
-  run.rails = survey(TRY(take_inventory(settings)), settings);
+  run.rails = TRY(survey(TRY(take_inventory(settings)), settings));
   TRY(conduct(run, peers, settings));
   judge(run, {flags.most_p99 > 0s ? std::optional(flags.most_p99) : std::nullopt,
               flags.least_rate > 0 ? flags.least_rate : kUsualShareOfCap * flags.cap});
@@ -90,7 +90,7 @@ Result<void> respond(const ProbeFlags& flags, const Settings& settings) {
   std::vector<Rail> rails;
   std::set<std::string> said;
   const auto look = [&]() -> Result<void> {
-    rails = survey(TRY(take_inventory(settings)), settings, rails);
+    rails = TRY(survey(TRY(take_inventory(settings)), settings, rails));
     responder.configure(rails, settings, static_cast<uint16_t>(settings.get(kUdpPort)));
     announce(responder, said);
     return {};

@@ -58,7 +58,8 @@ class Daemon {
                     collection_.settings().get(diagnose::kPeakWindow));
       server_->cut_overdue();
       reassure_watchdog();
-      // Sources pass at about the same moment, and one turn for many costs little more than for one.
+      // Sources pass at about the same moment, and one turn for many costs little more than for
+      // one.
       sys::wait_for_any({signals.descriptor()},
                         std::min<Duration>(collection_.settings().get(kInterval) / 100, 50ms));
       const std::optional<int> signal = signals.take();

@@ -18,9 +18,18 @@ Error internal_error(const std::exception& exception) {
   return failure(Cause::failed, "internal error: {}", exception.what());
 }
 
+// One that ran out of descriptors or memory cannot know that it had nothing to read.
+Result<void> blame_shortage(Result<void> outcome, const Batch& batch) {
+  if (outcome || outcome.error().cause != Cause::unsupported) return outcome;
+  for (const Error& problem : batch.problems()) {
+    if (problem.cause == Cause::limit && problem.code != 0) return problem;
+  }
+  return outcome;
+}
+
 Result<void> collect_guarded(Collector& collector, const Context& context, Batch& batch) {
   try {
-    return collector.collect(context, batch);
+    return blame_shortage(collector.collect(context, batch), batch);
   } catch (const std::exception& exception) {
     batch.clear();
     return internal_error(exception);

@@ -22,9 +22,9 @@ struct Assigned {
 };
 
 // IPv4 comes first.
-std::vector<Assigned> assigned_addresses() {
+Result<std::vector<Assigned>> assigned_addresses() {
   ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return {};
+  if (getifaddrs(&first) != 0) return system_failure(errno, "the node's addresses");
   const std::unique_ptr<ifaddrs, verbs::Destroy<freeifaddrs>> owner(first);
   std::vector<Assigned> found;
   for (const uint8_t version : {uint8_t{4}, uint8_t{6}}) {
@@ -130,10 +130,10 @@ Result<void> Rail::read_news() const {
   return failure(Cause::unsupported, "it has lost the address {}", address().text());
 }
 
-std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
-                         std::span<const Rail> known) {
+Result<std::vector<Rail>> survey(const Inventory& inventory, const Settings& settings,
+                                 std::span<const Rail> known) {
   const bool all_virtual = std::ranges::all_of(inventory.devices, &Device::is_virtual);
-  const std::vector<Assigned> assigned = assigned_addresses();
+  const std::vector<Assigned> assigned = TRY(assigned_addresses());
   const verbs::Devices listed;
   std::vector<Rail> rails;
   for (const Device& device : inventory.devices) {
@@ -142,7 +142,9 @@ std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
     const auto context =
         listed.open(device.name, before == known.end() ? nullptr : before->context);
     if (context) verbs::discard_events(**context);
-    for (const Port& port : ports_of(device).value_or({})) {
+    const auto ports = ports_of(device);
+    if (!ports && ports.error().cause == Cause::limit) return ports.error();
+    for (const Port& port : ports.value_or({})) {
       Rail& rail = rails.emplace_back(rail_at(device, port, assigned));
       rail.context = context.value_or(nullptr);
       const auto described = context ? describe(rail, device, settings, assigned) : context.error();

@@ -48,8 +48,8 @@ struct Rail {
 
 // Every port of the physical functions or, in a machine that has none, of the virtual ones. A
 // device that `known` has open is not opened again.
-std::vector<Rail> survey(const Inventory& inventory, const Settings& settings,
-                         std::span<const Rail> known = {});
+Result<std::vector<Rail>> survey(const Inventory& inventory, const Settings& settings,
+                                 std::span<const Rail> known = {});
 
 // Such a one cannot be greeted: Linux drops UDP that comes off the wire with an address of its own.
 bool is_own(const Peer& peer, std::span<const Rail> rails);

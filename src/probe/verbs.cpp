@@ -31,7 +31,9 @@ Result<std::shared_ptr<ibv_context>> Devices::open(const std::string& name,
     if (opened && opened->device == device) return opened;
     ibv_context* context = ibv_open_device(device);
     if (context != nullptr) return std::shared_ptr<ibv_context>(context, ibv_close_device);
-    return failure(Cause::denied, "{}; {}", system_failure(errno, "opening it").message, kCure);
+    const Error error = system_failure(errno, "opening it");
+    return error.cause == Cause::limit ? error
+                                       : failure(Cause::denied, "{}; {}", error.message, kCure);
   }
   return failure(Cause::denied, "libibverbs does not list it; {}, and a provider for its driver",
                  kCure);

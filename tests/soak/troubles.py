@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import sflow_datagrams as sflow
 from gpus import xid
+from harness import Scraped
 from lab import DAEMON_PORT, PCI_FUNCTIONS, wait_until
 from lab_nic import Nic
 from lab_pods import start_pod
@@ -113,11 +114,17 @@ def the_clock_jumps(node: Node, turn: int) -> Iterator[None]:
 @contextmanager
 def descriptors_run_out(node: Node, _: int) -> Iterator[None]:
     """The limit falls to the lowest number that is free, so that nothing more can be opened."""
-    pid = node.daemon.process.pid
+
+    def unsupported() -> set[str]:
+        states = Scraped.scrape(node.daemon).select("fabric_collector_state", state="unsupported")
+        return {f"{one.labels['collector']}: {one.labels['source']}" for one in states}
+
+    pid, before = node.daemon.process.pid, unsupported()
     usual = node.lab.run(f"prlimit --pid {pid} --nofile --noheadings --output SOFT").strip()
     taken = set(map(int, node.lab.run(f"ls /proc/{pid}/fd").split()))
     node.lab.run(f"prlimit --pid {pid} --nofile={min(set(range(len(taken) + 1)) - taken)}:")
     yield
+    assert unsupported() <= before, "a shortage is a failure, and not a thing that the node lacks"
     node.lab.run(f"prlimit --pid {pid} --nofile={usual}:")
 
 

@@ -256,6 +256,26 @@ TEST_CASE("a collector that listens is woken between its passes, and a defect th
   CHECK(state.batch->samples()[0].value.real() <= static_cast<double>(state.passes));
 }
 
+TEST_CASE("a source that found nothing for want of descriptors has failed") {
+  struct Searcher : Collector {
+    explicit Searcher(Error met) : obstacle(std::move(met)) {}
+    Result<void> collect(const Context& /*context*/, Batch& batch) override {
+      batch.report(obstacle);
+      return failure(Cause::unsupported, "there is no port");
+    }
+    Error obstacle;
+  };
+  const auto state_after = [](const Error& obstacle) {
+    Workshop shop;
+    shop.follow({{"one", "one", [obstacle] { return std::make_unique<Searcher>(obstacle); }}});
+    return shop.until(0, [](const SourceState& now) { return now.passes > 0; });
+  };
+  const SourceState starved = state_after(system_failure(EMFILE));
+  CHECK(starved.state == State::failed);
+  CHECK(starved.reason.value_or(Error()).message == "too many open files");
+  CHECK(state_after(system_failure(ENOENT)).state == State::unsupported);
+}
+
 TEST_CASE("history that is read while it is written and evicted has whole passes in order") {
   Hub hub;
   Settings settings;

@@ -23,10 +23,12 @@ using optics::Place;
 // mlxlink is given a PCI function, and the adapters that it knows have one port on each.
 constexpr std::string_view kPort = "1";
 
-bool is_covered(const Device& device) {
+Result<bool> is_covered(const Device& device) {
   if (device.function != Function::physical) return false;
   const auto port = sys::Directory::open(fmt::format("{}/ports/{}", device.path, kPort));
-  return port && port->text("link_layer").value_or("") == "InfiniBand";
+  const auto layer = port ? port->text("link_layer") : port.error();
+  if (!layer && layer.error().cause == Cause::limit) return layer.error();
+  return layer.value_or("") == "InfiniBand";
 }
 
 std::string netdev_of(const Device& device) {
@@ -115,7 +117,8 @@ void add_module(const Report& report, const Place& place, Batch& batch) {
 class Reader {
  public:
   Result<void> collect(const Context& context, const Device& device, Batch& batch) {
-    if (!is_covered(device)) return failure(Cause::unsupported, "it has no native InfiniBand port");
+    if (!TRY(is_covered(device)))
+      return failure(Cause::unsupported, "it has no native InfiniBand port");
     const auto& report = report_.get(context.clock.now(), context.settings.get(kRunInterval),
                                      [&] { return read(context, device); });
     if (!report) return report.error();
@@ -163,7 +166,7 @@ bool takes_over(const Context& context, const Netdev& netdev) {
   if (!netdev.infiniband || netdev.port != kPort || !is_on(kType, context.settings)) return false;
   const auto& devices = context.inventory.devices;
   const auto device = std::ranges::find(devices, netdev.device, &Device::name);
-  return device != devices.end() && is_covered(*device);
+  return device != devices.end() && is_covered(*device).value_or(false);
 }
 
 }  // namespace fabricscope::mlxlink

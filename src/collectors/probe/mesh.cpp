@@ -160,7 +160,7 @@ class Mesh : public Collector {
       TRY(drop_privileges());
       waiter_ = TRY(Waiter::open());
     }
-    if (surveyor_.refresh(context)) configure(*waiter_, context.settings);
+    if (TRY(surveyor_.refresh(context))) configure(*waiter_, context.settings);
     TRY(surveyor_.check_any());
     if (plan_.problem) batch.report(*plan_.problem);
     for (const Error& complaint : complaints_) batch.report(complaint);

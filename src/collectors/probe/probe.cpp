@@ -15,7 +15,7 @@ class Answering : public Collector {
       TRY(drop_privileges());
       responder_.emplace(TRY(Waiter::open()));
     }
-    if (surveyor_.refresh(context)) {
+    if (TRY(surveyor_.refresh(context))) {
       responder_->configure(surveyor_.rails(), context.settings,
                             static_cast<uint16_t>(context.settings.get(kUdpPort)));
     }

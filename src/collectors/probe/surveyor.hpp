@@ -10,16 +10,17 @@ namespace fabricscope::probe {
 
 class Surveyor {
  public:
-  // Whether it has looked. It does so at once if the devices or the settings have changed.
-  bool refresh(const Context& context) {
+  // Whether it has looked. It does so at once if the devices or the settings have changed. A
+  // look that fails leaves the rails as they were, and is tried again on the next pass.
+  Result<bool> refresh(const Context& context) {
     std::vector<SettingValue> values;
     for (const Option* option : kOptions) values.push_back(context.settings.value_of(*option));
     const Instant now = context.clock.now();
     if (now < due_ && values == values_ && context.inventory.devices == devices_) return false;
+    rails_ = TRY(survey(context.inventory, context.settings, rails_));
     due_ = now + kPassesPerLook * context.settings.get(kInterval);
     values_ = std::move(values);
     devices_ = context.inventory.devices;
-    rails_ = survey(context.inventory, context.settings, rails_);
     return true;
   }
 
