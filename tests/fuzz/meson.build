@@ -23,7 +23,8 @@ foreach name, layers : fuzz_targets
     name + '.cpp',
     dependencies: layers,
     cpp_args: '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
-    link_args: '-fsanitize=fuzzer',
+    # replies.cpp has its own http::exchange(), and the first definition wins.
+    link_args: ['-fsanitize=fuzzer', '-Wl,--allow-multiple-definition'],
     build_by_default: false,
   )
 endforeach

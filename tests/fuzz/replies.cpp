@@ -1,5 +1,5 @@
 // Each client, with the input in its server's place: this file defines http::exchange(), so the
-// linker leaves the real one out and no connection is made.
+// linker passes over the real one and no connection is made.
 #include "clients/kubernetes_config_map.hpp"
 #include "clients/kubernetes_node.hpp"
 #include "clients/kubernetes_pods.hpp"
