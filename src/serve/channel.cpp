@@ -1,5 +1,7 @@
 #include "serve/channel.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
@@ -39,6 +41,15 @@ Channel::Moved Channel::send(std::string_view bytes) {
   if (tls_) return tls_outcome(SSL_write(tls_.get(), bytes.data(), clamped(bytes.size())));
   return plain_outcome(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL),
                        Stop::wants_write);
+}
+
+Instant Channel::last_arrival() const {
+  constexpr Duration kLongestTick = 10ms;  // the kernel counts this age in ticks
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  const Duration age = 1ms * info.tcpi_last_data_recv - kLongestTick;
+  return std::chrono::steady_clock::now() - std::max<Duration>(age, 0s);
 }
 
 void Channel::finish() {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "fabricscope/clock.hpp"
 #include "sys/fd.hpp"
 
 struct ssl_ctx_st;
@@ -28,6 +29,8 @@ class Channel {
 
   Moved receive(std::span<char> buffer);
   Moved send(std::string_view bytes);
+  // The kernel had all that was received by this moment of the steady clock.
+  Instant last_arrival() const;
   // Ends the sending side. What arrives after that is not decrypted.
   void finish();
 

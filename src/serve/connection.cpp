@@ -46,7 +46,7 @@ Connection::Next Connection::receive_request(const Answer& answer) {
     if (moved.bytes == 0) return next_after(moved.stop);
     request_.append(buffer.data(), moved.bytes);
   }
-  answer(std::exchange(request_, {}), *credentials_,
+  answer({std::exchange(request_, {}), channel_.last_arrival()}, *credentials_,
          [this](std::string_view bytes) { write(bytes); });
   stage_ = Stage::response;
   return send_backlog();

@@ -11,8 +11,13 @@
 
 namespace fabricscope::serve {
 
+struct Request {
+  std::string_view text;
+  Instant arrived;  // by the steady clock, and never too early
+};
+
 using Write = std::function<void(std::string_view bytes)>;
-using Answer = std::function<void(std::string_view request, const Credentials&, const Write&)>;
+using Answer = std::function<void(const Request&, const Credentials&, const Write&)>;
 
 class Connection {
  public:

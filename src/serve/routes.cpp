@@ -11,6 +11,7 @@
 #include "serve/negotiation.hpp"
 #include "serve/page.hpp"
 #include "serve/recorder_api.hpp"
+#include "serve/shared_page.hpp"
 #include "serve/web.hpp"
 
 namespace fabricscope::serve {
@@ -75,18 +76,20 @@ class Router : private httplib::Server {
     set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}});
   }
 
-  void answer(std::string_view text, const Credentials& credentials, const Write& write) {
-    Exchange exchange(text, write);
+  void answer(const Request& asked, const Credentials& credentials, const Write& write) {
+    Exchange exchange(asked.text, write);
     bool closed = false;
     process_request(exchange, "", 0, "", 0, true, closed, [&](httplib::Request& request) {
       request.ranges.clear();  // a part of a page that changes is of no use
       // The path's parameters are the one part of a request that a client cannot fill in.
-      if (credentials.admits(authorization_in(text))) request.path_params[kAdmitted];
+      if (credentials.admits(authorization_in(asked.text))) request.path_params[kAdmitted];
+      request.path_params[kArrived] = std::to_string(asked.arrived.time_since_epoch().count());
     });
   }
 
  private:
   static constexpr const char* kAdmitted = "admitted";
+  static constexpr const char* kArrived = "arrived";
 
   void route(const httplib::Request& request, httplib::Response& response) {
     if (request.method != "GET" && request.method != "HEAD") {
@@ -129,7 +132,17 @@ class Router : private httplib::Server {
     say(response, ready ? 200 : 503, ready ? "ok" : "the first pass is not over");
   }
 
-  void metrics(const httplib::Request& request, httplib::Response& response) const {
+  void metrics(const httplib::Request& request, httplib::Response& response) {
+    const Format format = preferred_format(request.get_header_value("Accept"));
+    const Instant arrived(Duration(std::stoll(request.path_params.at(kArrived))));
+    SharedPage& page = format == Format::open_metrics ? open_metrics_page_ : prometheus_page_;
+    send(
+        request, response,
+        page.get(arrived, std::chrono::steady_clock::now(), [&] { return render_metrics(format); }),
+        content_type(format));
+  }
+
+  std::string render_metrics(Format format) const {
     Batch own;
     telemetry_.describe(own);
     describe_process(started_, own);
@@ -137,9 +150,7 @@ class Router : private httplib::Server {
     own.add(own::metric("fabric_recorder_evicted_passes_total"), {},
             registry_.history().evicted_passes());
     peaks_.describe(own);
-    const Format format = preferred_format(request.get_header_value("Accept"));
-    send(request, response, render_page(*registry_.snapshot(), format, std::move(own)),
-         content_type(format));
+    return render_page(*registry_.snapshot(), format, std::move(own));
   }
 
   void records(const httplib::Request& request, httplib::Response& response) const {
@@ -178,6 +189,8 @@ class Router : private httplib::Server {
   const Clock clock_;
   const WallTime started_ = clock_.wall();
   std::atomic<bool> ready_ = false;
+  SharedPage prometheus_page_;
+  SharedPage open_metrics_page_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "fabricscope/text.hpp"
 #include "fixture.hpp"
 #include "serve/options.hpp"
+#include "serve/shared_page.hpp"
 
 namespace fabricscope::test::server_test {
 namespace {
@@ -78,6 +79,19 @@ struct Site {
   std::unique_ptr<serve::Server> server;
   uint16_t port = 0;
 };
+
+TEST_CASE("requests in a queue share a page, and none gets one that is older than itself") {
+  serve::SharedPage shared;
+  int renderings = 0;
+  const auto page = [&](Duration arrived, Duration now) {
+    return shared.get(Instant(arrived), Instant(now), [&] { return std::to_string(++renderings); });
+  };
+  CHECK(page(100ms, 100ms) == "1");
+  CHECK(page(90ms, 150ms) == "2");  // the first was not kept, for want of a queue
+  CHECK(page(149ms, 151ms) == "2");
+  CHECK(page(150ms, 152ms) == "3");
+  CHECK(page(140ms, 153ms) == "4");
+}
 
 TEST_CASE("scrapers at the same time each get the whole page") {
   Site site(300'000);
