@@ -80,9 +80,11 @@ __noinline __u64 sum_of_lengths(__u64 list, __u64 count) {
 
 __noinline int count_message(struct post* post, __u64 bytes) {
   if (!post || post->key.operation == OP_NONE) return 0;
-  struct flow_sums* flow = bpf_map_lookup_elem(&flows, &post->key);
-  if (!flow) flow = enter_flow(&post->key);
-  if (!flow) flow = other_flow(&post->key);
+  // Linux 6.1 takes no key that lies in what a global function was passed.
+  const struct flow_key key = post->key;
+  struct flow_sums* flow = bpf_map_lookup_elem(&flows, &key);
+  if (!flow) flow = enter_flow(&key);
+  if (!flow) flow = other_flow(&key);
   if (!flow) {
     lose(LOSS_FLOWS);
     return 0;

@@ -27,7 +27,8 @@ Error with_cure(Error error) {
   if (error.cause != Cause::denied) return error;
   error.message +=
       "; it needs CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and "
-      "CAP_CHECKPOINT_RESTORE, and for perf uprobes CAP_SYS_ADMIN: install systemd/flows.conf";
+      "CAP_CHECKPOINT_RESTORE, and for perf uprobes CAP_SYS_ADMIN: install systemd/flows.conf, "
+      "and before Linux 6.6 uncomment its last lines";
   return error;
 }
 
