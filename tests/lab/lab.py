@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import os
 import shlex
 import signal
 import socket
@@ -16,6 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 
 LAB = Path(__file__).resolve().parent
 REPOSITORY = LAB.parent.parent
+OLD_KERNEL = os.environ.get("FABRICSCOPE_LAB_KERNEL") == "6.1"
 DAEMON_PORT = 19400
 SECOND_PORT = 19402  # for a second daemon
 # The idle functions that `vm` gives every guest, to be the parents of the lab's devices.

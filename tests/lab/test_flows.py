@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness import promtool_remarks
-from lab import wait_until
+from lab import OLD_KERNEL, wait_until
 from lab_daemon import LabDaemon, command
 from lab_flows import BYTES, FAILURES, FAR, MESSAGES, NEAR, PROGRAMS, FlowsDaemon
 from lab_flows import as_unit, both_ways, exchange, in_cgroup, rping, verbs_case
@@ -488,6 +488,11 @@ def test_what_the_collector_lacks_is_named(lab, prefix, state, words):
 def test_the_shipped_unit_with_the_drop_in_sees_another_users_processes(systemd_lab, service):
     config = "collectors: [default, flows]\ninterval: 1s\nflows:\n  budget: 100%\n"
     service.start(config, drop_ins=["flows.conf"])
+    if OLD_KERNEL:
+        wait_until(lambda: "for perf uprobes CAP_SYS_ADMIN" in service.log(), "the cure")
+        systemd_lab.run(r"sed -i -E 's/^#(\w)/\1/' /etc/systemd/system/fabricscope.service.d/*")
+        systemd_lab.run("systemctl daemon-reload; systemctl restart fabricscope")
+        service.wait_until_ready()
     service.scrape_until(
         lambda page: page.value("fabric_collector_up", collector="flows"), "the probes to load"
     )

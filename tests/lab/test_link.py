@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import REPOSITORY, promtool_remarks
-from lab import PCI_FUNCTIONS, wait_until
+from lab import OLD_KERNEL, PCI_FUNCTIONS, wait_until
 from lab_daemon import LabDaemon, command
 from page import Page
 from prometheus import Prometheus
@@ -69,7 +69,8 @@ def parse_statistics(text):
 
 
 def test_speed_lanes_and_mtu_are_those_of_ethtool_and_ip(lab, nic):
-    nic.set_link(200_000, lanes=2, supported=["100000baseCR4/Full", "800000baseDR8/Full"])
+    fastest, mode = (400e9, "400000baseDR4/Full") if OLD_KERNEL else (800e9, "800000baseDR8/Full")
+    nic.set_link(200_000, lanes=2, supported=["100000baseCR4/Full", mode])
     nic.set_carrier(False)
     nic.set_carrier(True)
     lab.run("ip link set rail0 mtu 4200")
@@ -79,7 +80,7 @@ def test_speed_lanes_and_mtu_are_those_of_ethtool_and_ip(lab, nic):
     assert f"Speed: {link['speed_bytes_per_second'] * 8 / 1e6:.0f}Mb/s" in shown
     assert f"Lanes: {link['lanes']}\n" in shown
     best = max(map(int, re.findall(r"(\d+)base", shown)))
-    assert link["max_speed_bytes_per_second"] * 8 == best * 1e6 == 800e9
+    assert link["max_speed_bytes_per_second"] * 8 == best * 1e6 == fastest
     assert link["mtu_bytes"] == ip["mtu"] == 4200
     assert link["carrier_changes_total"] == ip["stats64"]["tx"]["carrier_changes"] > 2
     assert (link["enabled"], link["up"]) == (1, 1)
@@ -100,7 +101,8 @@ def test_a_link_that_is_down_has_a_reason_and_no_speed(lab, nic, state, substate
     nic.set_carrier(False, state, substate)
     assert printed in lab.run("ethtool rail0")
     page = one_pass(lab)
-    assert page.of("down_") == {f"reason_info/{labels}": 1, "events_total": 5}
+    counted = {} if OLD_KERNEL else {"events_total": 5}
+    assert page.of("down_") == {f"reason_info/{labels}": 1} | counted
     assert (page.of()["enabled"], page.of()["up"]) == (1, 0)
     assert not page.of("speed") and not page.of("lanes")
 
@@ -162,7 +164,8 @@ def test_pfc_dscp_and_trust_are_those_of_dcb(lab, nic):
     assert page.of("trust_info/") == {"dscp/inferred": 1}
 
     nic.set_app_trust(["pcp", "dscp"])
-    assert one_pass(lab).of("trust_info/") == {"pcp,dscp/reported": 1}
+    trust = "dscp/inferred" if OLD_KERNEL else "pcp,dscp/reported"
+    assert one_pass(lab).of("trust_info/") == {trust: 1}
 
 
 def test_a_port_on_a_vlan_on_a_bond_is_read_from_the_members(lab, make_nic, make_rdma_device):

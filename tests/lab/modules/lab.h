@@ -8,14 +8,54 @@
 #include <linux/pci.h>
 #include <linux/slab.h>
 #include <linux/string.h>
+#include <linux/version.h>
+
+/* The lab has two kernels, and this is the older. */
+#define LAB_LINUX_6_1 (LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0))
+
+#if LAB_LINUX_6_1
+DEFINE_FREE(kvfree, void *, kvfree(_T))
+
+static inline void *kvmemdup(const void *from, size_t size, gfp_t flags)
+{
+	void *copy = kvmalloc(size, flags);
+
+	return copy ? memcpy(copy, from, size) : NULL;
+}
+#endif
+
+static inline ssize_t lab_blob_read(struct file *file, char __user *to, size_t size,
+				    loff_t *position)
+{
+	struct debugfs_blob_wrapper *blob = file->private_data;
+
+	return simple_read_from_buffer(to, size, position, blob->data, blob->size);
+}
+
+static inline ssize_t lab_blob_write(struct file *file, const char __user *from, size_t size,
+				     loff_t *position)
+{
+	struct debugfs_blob_wrapper *blob = file->private_data;
+
+	return simple_write_to_buffer(blob->data, blob->size, position, from, size);
+}
 
 /* Lets the test read and write a variable's bytes. The wrapper must live as long as the file. */
 static inline void lab_expose(struct dentry *dir, const char *name,
 			      struct debugfs_blob_wrapper *wrapper, void *data, size_t size)
 {
+	/* debugfs's own blobs are read-only in 6.1. */
+	static const struct file_operations fops = {
+		.owner = THIS_MODULE,
+		.open = simple_open,
+		.read = lab_blob_read,
+		.write = lab_blob_write,
+		.llseek = default_llseek,
+	};
+
 	wrapper->data = data;
 	wrapper->size = size;
-	debugfs_create_blob(name, 0600, dir, wrapper);
+	debugfs_create_file(name, 0600, dir, wrapper, &fops);
 }
 
 /* Takes a reference to the PCI function at an address. An empty address means none. */

@@ -33,6 +33,11 @@ static int firmware_command(void)
 static int get_info(struct devlink *devlink, struct devlink_info_req *request,
 		    struct netlink_ext_ack *extack)
 {
+#if LAB_LINUX_6_1
+	/* Later kernels say this themselves. */
+	if (devlink_info_driver_name_put(request, dev_driver_string(devlink_to_dev(devlink))))
+		return -EMSGSIZE;
+#endif
 	return firmware_command()						     ?:
 		       devlink_info_serial_number_put(request, "LAB0001")	     ?:
 		       devlink_info_version_running_put(request, "fw", "28.39.1002") ?:
@@ -56,7 +61,7 @@ static const struct devlink_ops function_ops = { .info_get = get_info }, etherne
 static const struct devlink_health_reporter_ops fw = { .name = "fw" }, vnic = { .name = "vnic" },
 						tx = { .name = "tx" };
 static const struct hwmon_ops sensor_ops = { .is_visible = is_visible, .read = read_sensor };
-static const struct hwmon_channel_info *const channels[] = {
+static const struct hwmon_channel_info *channels[] = {
 	HWMON_CHANNEL_INFO(temp, HWMON_T_INPUT | HWMON_T_CRIT), NULL
 };
 static const struct hwmon_chip_info chip = { .ops = &sensor_ops, .info = channels };

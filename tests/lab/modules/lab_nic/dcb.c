@@ -22,6 +22,7 @@ static int get_ets(struct net_device *netdev, struct ieee_ets *ets)
 	return 0;
 }
 
+#if !LAB_LINUX_6_1
 static int get_app_trust(struct net_device *netdev, u8 *selectors, int *count)
 {
 	struct nic *nic = nic_admit(netdev, NIC_APP_TRUST);
@@ -32,6 +33,7 @@ static int get_app_trust(struct net_device *netdev, u8 *selectors, int *count)
 	memcpy(selectors, nic->dcb.trust.selectors, *count);
 	return 0;
 }
+#endif
 
 static u8 get_dcbx(struct net_device *netdev)
 {
@@ -43,7 +45,9 @@ static u8 get_dcbx(struct net_device *netdev)
 static const struct dcbnl_rtnl_ops dcb_ops = {
 	.ieee_getpfc = get_pfc,
 	.ieee_getets = get_ets,
+#if !LAB_LINUX_6_1
 	.dcbnl_getapptrust = get_app_trust,
+#endif
 	.getdcbx = get_dcbx,
 };
 

@@ -5,14 +5,21 @@
  */
 #include "nic.h"
 
+/* After 6.1 these structures begin with a member that is no counter. */
+#if LAB_LINUX_6_1
+#define counters_of(statistics) (statistics)
+#else
+#define counters_of(statistics) ((statistics).stats)
+#endif
+
 static void get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo *info)
 {
 	struct nic *nic = nic_admit(netdev, NIC_DRIVER_INFO);
 
 	if (!nic)
 		return;
-	strscpy(info->driver, nic->link.identity.driver);
-	strscpy(info->fw_version, nic->link.identity.firmware);
+	strscpy(info->driver, nic->link.identity.driver, sizeof(info->driver));
+	strscpy(info->fw_version, nic->link.identity.firmware, sizeof(info->fw_version));
 }
 
 static int get_link_ksettings(struct net_device *netdev, struct ethtool_link_ksettings *settings)
@@ -47,6 +54,7 @@ static int get_link_ext_state(struct net_device *netdev, struct ethtool_link_ext
 	return 0;
 }
 
+#if !LAB_LINUX_6_1
 static void get_link_ext_stats(struct net_device *netdev, struct ethtool_link_ext_stats *stats)
 {
 	struct nic *nic = nic_admit(netdev, NIC_LINK_STATISTICS);
@@ -54,6 +62,7 @@ static void get_link_ext_stats(struct net_device *netdev, struct ethtool_link_ex
 	if (nic)
 		stats->link_down_events = nic->link.down_events;
 }
+#endif
 
 static int get_fecparam(struct net_device *netdev, struct ethtool_fecparam *fec)
 {
@@ -90,7 +99,7 @@ static void get_pause_stats(struct net_device *netdev, struct ethtool_pause_stat
 	struct nic *nic = nic_admit(netdev, NIC_PAUSE_STATISTICS);
 
 	if (nic)
-		stats->stats = nic->link.pause_stats.stats;
+		counters_of(*stats) = counters_of(nic->link.pause_stats);
 }
 
 static void get_eth_mac_stats(struct net_device *netdev, struct ethtool_eth_mac_stats *stats)
@@ -98,7 +107,7 @@ static void get_eth_mac_stats(struct net_device *netdev, struct ethtool_eth_mac_
 	struct nic *nic = nic_admit(netdev, NIC_MAC_STATISTICS);
 
 	if (nic)
-		stats->stats = nic->link.mac_stats.stats;
+		counters_of(*stats) = counters_of(nic->link.mac_stats);
 }
 
 static void get_eth_phy_stats(struct net_device *netdev, struct ethtool_eth_phy_stats *stats)
@@ -106,7 +115,7 @@ static void get_eth_phy_stats(struct net_device *netdev, struct ethtool_eth_phy_
 	struct nic *nic = nic_admit(netdev, NIC_PHY_STATISTICS);
 
 	if (nic)
-		stats->stats = nic->link.phy_stats.stats;
+		counters_of(*stats) = counters_of(nic->link.phy_stats);
 }
 
 static void get_eth_ctrl_stats(struct net_device *netdev, struct ethtool_eth_ctrl_stats *stats)
@@ -114,7 +123,7 @@ static void get_eth_ctrl_stats(struct net_device *netdev, struct ethtool_eth_ctr
 	struct nic *nic = nic_admit(netdev, NIC_CONTROL_STATISTICS);
 
 	if (nic)
-		stats->stats = nic->link.control_stats.stats;
+		counters_of(*stats) = counters_of(nic->link.control_stats);
 }
 
 static const struct ethtool_ops link_ops = {
@@ -123,7 +132,9 @@ static const struct ethtool_ops link_ops = {
 	.get_link = ethtool_op_get_link,
 	.get_link_ksettings = get_link_ksettings,
 	.get_link_ext_state = get_link_ext_state,
+#if !LAB_LINUX_6_1
 	.get_link_ext_stats = get_link_ext_stats,
+#endif
 	.get_fecparam = get_fecparam,
 	.get_fec_stats = get_fec_stats,
 	.get_pauseparam = nic_get_pauseparam,
@@ -144,7 +155,7 @@ void nic_ethtool_init(struct nic *nic)
 	nic->ethtool_ops = link_ops;
 	nic->netdev->ethtool_ops = &nic->ethtool_ops;
 
-	strscpy(link->identity.driver, KBUILD_MODNAME);
+	strscpy(link->identity.driver, KBUILD_MODNAME, sizeof(link->identity.driver));
 	link->settings.speed_mbps = SPEED_400000;
 	link->settings.lanes = 4;
 	__set_bit(ETHTOOL_LINK_MODE_400000baseDR4_Full_BIT, link->settings.modes);
@@ -159,8 +170,8 @@ void nic_ethtool_init(struct nic *nic)
 	nic_expose(nic, "fec", link->fec);
 	nic_expose(nic, "pause", link->pause);
 	expose_counters(nic, "fec_statistics", link->fec_stats);
-	expose_counters(nic, "pause_statistics", link->pause_stats.stats);
-	expose_counters(nic, "mac_statistics", link->mac_stats.stats);
-	expose_counters(nic, "phy_statistics", link->phy_stats.stats);
-	expose_counters(nic, "control_statistics", link->control_stats.stats);
+	expose_counters(nic, "pause_statistics", counters_of(link->pause_stats));
+	expose_counters(nic, "mac_statistics", counters_of(link->mac_stats));
+	expose_counters(nic, "phy_statistics", counters_of(link->phy_stats));
+	expose_counters(nic, "control_statistics", counters_of(link->control_stats));
 }

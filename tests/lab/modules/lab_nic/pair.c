@@ -111,14 +111,18 @@ static struct nic *create_end(const char *name, const char *pci_address)
 	}
 	nic = netdev_priv(netdev);
 	nic->netdev = netdev;
-	strscpy(nic->name, name);
+	strscpy(nic->name, name, sizeof(nic->name));
 
 	SET_NETDEV_DEV(netdev, parent);
 	netdev->netdev_ops = &nic_netdev_ops;
 	netdev->priv_flags |= IFF_LIVE_ADDR_CHANGE | IFF_NO_QUEUE;
 	netdev->priv_flags &= ~IFF_TX_SKB_SHARING;
 	netdev->pcpu_stat_type = NETDEV_PCPU_STAT_TSTATS;
+#if LAB_LINUX_6_1
+	netdev->features |= NETIF_F_LLTX;
+#else
 	netdev->lltx = true;
+#endif
 	netdev->max_mtu = 9978;
 	eth_hw_addr_random(netdev);
 	netif_carrier_off(netdev);

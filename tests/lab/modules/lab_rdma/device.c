@@ -99,14 +99,14 @@ static const struct ib_device_ops device_ops = {
 static int on_netdev_event(struct notifier_block *watch, unsigned long event, void *info)
 {
 	struct hca *hca = container_of(watch, struct hca, netdev_watch);
-	struct net_device *netdev = netdev_notifier_info_to_dev(info), *tied;
+	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 
 	if (event != NETDEV_UNREGISTER || netdev->reg_state == NETREG_REGISTERED)
 		return NOTIFY_DONE;
-	tied = ib_device_get_netdev(&hca->ib, 1);
-	if (tied == netdev)
+	if (hca->tied == netdev) {
 		ib_device_set_netdev(&hca->ib, NULL, 1);
-	dev_put(tied);
+		hca->tied = NULL;
+	}
 	return NOTIFY_OK;
 }
 
@@ -124,6 +124,7 @@ static int tie_netdev(struct hca *hca)
 	dev_put(netdev);
 	if (error)
 		return error;
+	hca->tied = netdev;
 	hca->netdev_watch.notifier_call = on_netdev_event;
 	return register_netdevice_notifier(&hca->netdev_watch);
 }

@@ -36,6 +36,7 @@ struct hca {
 	struct list_head node;
 	struct dentry *dir;
 	struct notifier_block netdev_watch;
+	struct net_device *tied; /* The port holds the reference. */
 	struct device *parent;
 
 	/* Fixed at creation. The strings point into `description`. */
