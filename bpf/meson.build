@@ -5,6 +5,8 @@ bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
 # Only GCC knows the flag.
 asked = run_command(cpp.cmd_array(), '-print-multiarch', check: false)
 multiarch = asked.returncode() == 0 ? asked.stdout().strip() : host_machine.cpu() + '-linux-gnu'
+# In a cross build, the other processor's kernel headers are beside these.
+bpf_headers = libbpf.get_variable('includedir')
 
 bpf_object = custom_target(
   input: 'flows.bpf.c',
@@ -12,8 +14,9 @@ bpf_object = custom_target(
   depfile: 'flows.bpf.d',
   command: [
     clang, '--target=bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Werror', '-Wno-missing-braces',
-    '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', '/usr/include' / multiarch,
-    '-I' + libbpf.get_variable('includedir'), '-fdebug-compilation-dir=.',
+    '-D__TARGET_ARCH_' + bpf_arch, '-I' + bpf_headers,
+    '-idirafter', bpf_headers / multiarch, '-idirafter', '/usr/include' / multiarch,
+    '-fdebug-compilation-dir=.',
     '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

@@ -207,3 +207,17 @@ def test_a_wrong_flag_is_named(flags):
         [REPOSITORY / "packaging/release", *flags], capture_output=True, text=True
     )
     assert done.returncode != 0 and flags[0] in done.stderr
+
+
+def test_a_linked_library_that_apt_has_a_newer_version_of_is_named(tmp_path):
+    def outdated(*rows):
+        (tmp_path / "list").write_text("".join("\t".join(row) + "\n" for row in [["head"], *rows]))
+        command = [REPOSITORY / "packaging/outdated", tmp_path / "list"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode, done.stderr
+
+    newest = re.search(r"Candidate: (\S+)", output_of("apt-cache", "policy", "libssl-dev"))[1]
+    spared = [("openssl", newest, "linked"), ("cli11", "0.1", "headers"), ("ours", "1", "linked")]
+    assert outdated(*spared) == (0, "")
+    remark = f"openssl 3.0.9-1 is linked in, and apt has {newest}\n"
+    assert outdated(("openssl", "3.0.9-1", "linked")) == (1, remark)
