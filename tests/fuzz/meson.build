@@ -10,7 +10,7 @@ fuzz_targets = {
   'nvidia': [collectors],
   'optics': [collectors],
   'probe': [probe],
-  'replies': [topology],
+  'replies': [cli],
   'request': [serve],
   'sflow': [collectors],
   'sheet': [diagnose],

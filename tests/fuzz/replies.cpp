@@ -1,5 +1,6 @@
 // Each client, with the input in its server's place: this file defines http::exchange(), so the
 // linker passes over the real one and no connection is made.
+#include "cli/commands.hpp"
 #include "clients/kubernetes_config_map.hpp"
 #include "clients/kubernetes_node.hpp"
 #include "clients/kubernetes_pods.hpp"
@@ -72,6 +73,32 @@ bool check_discovery(std::string_view input) {
   return is_taken(fabric);
 }
 
+// A whole command, up to what it prints.
+bool run_against_server(const cli::Command& command, std::initializer_list<const char*> flags) {
+  for (const char* name : flags) {
+    const cli::Flag& flag = *std::ranges::find(command.flags, name, &cli::Flag::name);
+    if (const auto* given = std::get_if<bool*>(&flag.target)) {
+      **given = true;
+    } else {
+      demand(cli::assign(flag, kServer).has_value(), "the flag takes a URL");
+    }
+  }
+  return is_taken(command.run().code);
+}
+
+bool check_top(std::string_view /*bodies*/) {
+  return run_against_server(cli::top_command(), {"--url"});
+}
+
+// The daemon's drops, Prometheus's addresses, and then other daemons' queue pairs.
+bool check_drops(std::string_view /*bodies*/) {
+  return run_against_server(cli::drops_command(), {"--url", "--prometheus"});
+}
+
+bool check_verdict(std::string_view /*bodies*/) {
+  return run_against_server(cli::check_command(), {"--url", "--daemon-verdict", "--verbose"});
+}
+
 }  // namespace
 }  // namespace fabricscope::fuzz
 
@@ -94,8 +121,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return run_one_of({{'c', check_config_map},
                      {'d', check_discovery},
                      {'h', check_health},
+                     {'l', check_drops},
                      {'n', check_node},
                      {'p', check_pods},
-                     {'q', check_prometheus}},
+                     {'q', check_prometheus},
+                     {'t', check_top},
+                     {'v', check_verdict}},
                     {data, size});
 }

@@ -153,13 +153,19 @@ def replies() -> Seeds:
     cables = fabric.rail_fabric(1, 2, 1, 2, spines=1)
     silent = {"node": cables[0].lower, "netdev": "rail9", "network": "scale-out", "cause": "off"}
     surveyed = [fabric.node_series(cables), iter([silent]), fabric.neighbor_series(cables)]
+    verdict = dumped(json.loads(files(SNAPSHOT)[0])["verdict"])
+    claim = {"address": "10.1.0.1", "node": "a", "device": "mlx5_0", "instance": "a", "use": "shared"}
+    claims = fabric.vector([claim | {"pod": "x"}, claim | {"pod": "y"}])
     return {
         "c": [dumped(packed), b'!{"kind": "Status", "message": "forbidden"}'],
         "d": [b"\0".join(map(fabric.vector, surveyed)), b'!{"error": "bad query"}'],
-        "h": [dumped(json.loads(files(SNAPSHOT)[0])["verdict"])],
+        "h": [verdict],
+        "l": [b"\0".join([*samples("drops.json"), claims, *samples("tenures.json")])],
         "n": [b"\0".join([dumped(node), dumped(status), page_of("a b", "s -")])],
         "p": [pod_list([pod]) + b"\0" + b"".join(dumped(event) + b"\n" for event in events)],
         "q": samples("matrix.json") + [fabric.vector(fabric.node_series(cables))],
+        "t": samples("flows.json"),
+        "v": [verdict],
     }
 
 
