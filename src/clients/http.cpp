@@ -55,8 +55,7 @@ Error explain(httplib::Error error, const httplib::ClientImpl& client,
     case httplib::Error::Read: return failure(Cause::failed, "the reply broke off");
     case httplib::Error::SSLConnection:
       return failure(Cause::failed, "the TLS handshake failed; does it speak plain HTTP?");
-    case httplib::Error::SSLLoadingCerts:
-      return failure(Cause::malformed, "{}: has no certificate", credentials.authority_file);
+    case httplib::Error::SSLLoadingCerts: return why_no_authority(credentials);
     case httplib::Error::SSLServerVerification:
       return distrust(static_cast<const httplib::SSLClient&>(client).get_openssl_verify_result(),
                       credentials);

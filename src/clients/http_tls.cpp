@@ -1,9 +1,11 @@
 #include "clients/http_tls.hpp"
 
+#include <fcntl.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <unistd.h>
 
+#include "sys/fd.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::http {
@@ -34,6 +36,12 @@ bool expect_host(SSL_CTX* tls, std::string_view host) {
   return !host.empty() && X509_VERIFY_PARAM_set1_host(wanted, host.data(), host.size()) == 1;
 }
 
+// OpenSSL has one failure for a file that it cannot open and for one that holds something else.
+Result<void> check_opens(const std::string& path) {
+  TRY(sys::Fd::adopt(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), path));
+  return {};
+}
+
 // The library would send no intermediate certificates, and pass over one file without the other.
 Result<void> load_identity(SSL_CTX* tls, const Credentials& credentials) {
   const std::string& chain = credentials.certificate_file;
@@ -47,6 +55,8 @@ Result<void> load_identity(SSL_CTX* tls, const Credentials& credentials) {
       SSL_CTX_check_private_key(tls) == 1) {
     return {};
   }
+  TRY(check_opens(chain));
+  TRY(check_opens(key));
   return failure(Cause::malformed, "{} and {}: are not a certificate and its key", chain, key);
 }
 
@@ -57,6 +67,12 @@ Result<void> prepare_tls(SSL_CTX* tls, std::string_view host, const Credentials&
   if (!expect_host(tls, host)) return failure(Cause::malformed, R"("{}" is no host)", host);
   if (credentials.authority_file.empty()) trust_this_system(tls);
   return load_identity(tls, credentials);
+}
+
+Error why_no_authority(const Credentials& credentials) {
+  const Result<void> opens = check_opens(credentials.authority_file);
+  if (!opens) return opens.error();
+  return failure(Cause::malformed, "{}: has no certificate", credentials.authority_file);
 }
 
 Error distrust(long result, const Credentials& credentials) {

@@ -10,6 +10,9 @@ namespace fabricscope::http {
 // Has OpenSSL check the host's name or address along with the chain, so the library need not.
 Result<void> prepare_tls(ssl_ctx_st* tls, std::string_view host, const Credentials& credentials);
 
+// For an authority's file that the library could not load.
+Error why_no_authority(const Credentials& credentials);
+
 // For a result of OpenSSL's verification that is not X509_V_OK.
 Error distrust(long result, const Credentials& credentials);
 

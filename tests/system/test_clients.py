@@ -100,6 +100,15 @@ def test_an_intermediate_certificate_is_sent_with_the_clients_own(serve, tmp_pat
     assert "status 418" in complaint(url, *flags, "--key-file", tmp_path / "client.key")
 
 
+def test_a_file_that_does_not_open_is_told_from_one_with_something_else_in_it(serve, tmp_path):
+    url = f"https://127.0.0.1:{serve(tls=tls_server(tmp_path))}"
+    absent, other = tmp_path / "absent", tmp_path / "other"
+    other.write_text("words")
+    assert f"{other}: has no certificate" in complaint(url, "--ca-file", other)
+    for flags in ["--ca-file", absent], ["--cert-file", other, "--key-file", absent]:
+        assert f"{absent}: no such file" in complaint(url, *flags)
+
+
 def test_the_authorities_are_found_where_red_hat_keeps_them(serve, tmp_path):
     url = f"https://127.0.0.1:{serve(tls=tls_server(tmp_path))}"
     (tmp_path / "etc/pki/tls/certs").mkdir(parents=True)
