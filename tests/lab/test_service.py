@@ -1,6 +1,8 @@
 """The shipped unit, under a real systemd."""
 
-from lab import PCI_FUNCTIONS, wait_until
+import re
+
+from lab import PCI_FUNCTIONS, REPOSITORY, wait_until
 from lab_daemon import one_pass
 
 CAP_NET_ADMIN = 1 << 12
@@ -27,6 +29,24 @@ def test_it_serves_without_root_and_its_http_threads_hold_no_capability(systemd_
 
     petted = service.show("WatchdogTimestampMonotonic")
     wait_until(lambda: service.show("WatchdogTimestampMonotonic") != petted, "the watchdog")
+
+
+def test_it_answers_private_addresses_and_those_that_are_added(systemd_lab, service):
+    def is_answered(address):
+        # Only a connection that never comes about has to be waited for.
+        connect = f"timeout 3 bash -c ': <>/dev/tcp/{address}/19400' && echo yes || echo $?"
+        return {"yes": True, "124": False}[systemd_lab.run(connect).strip()]
+
+    private, others = ["10.9.9.9", "172.31.0.1", "192.168.9.9"], ["203.0.113.9", "198.51.100.9"]
+    systemd_lab.run("\n".join(f"ip address add {one}/32 dev lo" for one in private + others))
+    service.start()
+    assert [one for one in private + others if is_answered(one)] == private
+
+    [command] = re.findall(r"sudo (.*set-property.*)", (REPOSITORY / "docs/install.md").read_text())
+    systemd_lab.run(command)
+    assert list(map(is_answered, [private[0], *others])) == [True, True, False]
+    systemd_lab.run("rm -r /etc/systemd/system.control")
+    systemd_lab.run("\n".join(f"ip address delete {one}/32 dev lo" for one in private + others))
 
 
 def test_link_pci_and_devlink_read_as_much_under_the_unit_as_root_does(

@@ -104,17 +104,10 @@ def test_a_unit_follows_a_prefix_with_any_name(tmp_path):
     output_of("systemd-analyze", "verify", "--man=no", unit)
 
 
-def test_systemd_rates_the_unit_2_1_and_with_a_list_of_addresses_2_0(roots, tmp_path):
-    def exposure(text):
-        unit = tmp_path / "fabricscope.service"
-        unit.write_text(text)
-        report = output_of("systemd-analyze", "security", "--offline=yes", unit)
-        return float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1])
-
-    shipped = only(roots["deb"][0], "**/fabricscope.service").read_text()
-    [drop_in] = re.findall(r"```ini\n(.*?)```", (REPOSITORY / "docs/install.md").read_text(), re.S)
-    assert exposure(shipped) <= 2.1
-    assert exposure(shipped + drop_in) <= 2.0
+def test_systemd_rates_the_unit_2_0_at_most(roots):
+    unit = only(roots["deb"][0], "**/fabricscope.service")
+    report = output_of("systemd-analyze", "security", "--offline=yes", unit)
+    assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0
 
 
 def test_unpacking_the_tarball_cannot_change_a_folder_or_a_configuration(dist):
