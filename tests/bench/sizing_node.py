@@ -6,25 +6,21 @@ adapter. The GPUs are all there, behind a stand-in for nvidia-smi.
 
 import json
 import os
-import runpy
 import tempfile
 from pathlib import Path
 
-from eeprom_images import from_pages
+from adapter import Adapter
 from gpus import GpuNode, add_function, gpu_element, report
-from harness import REPOSITORY, Daemon, Scraped
+from harness import Daemon, Scraped
 from lab import Lab, wait_until
 from lab_daemon import command
 from lab_firmware import Firmware
 from lab_lldpd import start_lldpd
-from lab_nic import Nic
 from lab_pods import start_writes
-from lab_rdma import RdmaDevice
 from page import Page, Sample
 
 ADAPTERS = GPUS = 8
 PATIENCE = 300
-CAPTURES = REPOSITORY.parent / "shared/data"
 # No program can open the lab's mlx5_0, so the job's series are those of a Soft-RoCE device.
 OF_THE_JOB = "fabric_owner_", "fabric_flow_", "fabric_probe_"
 CONFIG = {
@@ -46,26 +42,7 @@ lldp custom-tlv add oui 00,12,0f subtype 4 oui-info 24,00"""
 
 
 def _add_adapter(lab: Lab) -> None:
-    nic = Nic(lab, "rail0", "mlx5_core", Firmware(lab).pci)
-    lines = (CAPTURES / "ethtool-stats/mlx5_core.txt").read_text().splitlines()
-    statistics = {name.strip(): int(value) for name, value in (it.split(": ") for it in lines)}
-    # The captured port has no PFC.
-    for side in "rx", "tx":
-        statistics |= {f"{side}_prio3_pause": 0, f"{side}_prio3_pause_duration": 0}
-    nic.set_statistics(statistics)
-    nic.set_fec_statistics([0] * 4, [0] * 4, [0] * 4)
-    nic.set_pfc([3])
-    nic.cage.insert(from_pages(CAPTURES / "eeprom/Cmis400GDr4"))
-    counters = runpy.run_path(str(REPOSITORY / "tests/lab/make-node"))["HARDWARE"]
-    RdmaDevice(lab, "mlx5_0", counters, netdev=nic.name, pci=Firmware.pci)
-    lab.run(
-        f"""
-        dcb app add dev rail0 dscp-prio 26:3 48:6
-        ip address add 198.51.100.2/24 dev rail0
-        ip link set {nic.peer} netns leaf
-        ip -n leaf link set {nic.peer} up
-        """
-    )
+    nic = Adapter(lab, 0, Firmware(lab).pci).nic
     start_lldpd(lab, SWITCH.splitlines(), "/run/leaf.socket", "leaf", nic.peer)
 
 
@@ -117,8 +94,6 @@ def _for_each_adapter(sample: Sample) -> list[Sample]:
 
 def measure_node() -> list[Sample]:
     """What the lab's own oddities bring about is left out: findings, and problems of collectors."""
-    if not CAPTURES.is_dir():
-        raise SystemExit("../shared/data, which has the captures, is not there")
 
     def is_of_gpus(sample: Sample) -> bool:
         return sample.name.startswith("fabric_gpu_") or sample.labels.get("collector") == "gpu"

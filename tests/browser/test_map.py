@@ -251,7 +251,13 @@ def test_every_query_has_the_token_and_their_number_is_fixed(tmp_path):
         with Canned() as server:
             server.show(cables, switches_report=False)
             server.replies["time()"] = CLOCK
-            export(tmp_path, cables, "--prometheus", server.url, f"--prometheus-token-file={tmp_path}/token")
+            export(
+                tmp_path,
+                cables,
+                "--prometheus",
+                server.url,
+                f"--prometheus-token-file={tmp_path}/token",
+            )
             assert [token for _, _, token in server.calls] == ["Bearer sesame"] * 10
         page = (tmp_path / "map.html").read_text()
         assert "sesame" not in page and server.url not in page

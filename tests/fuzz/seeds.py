@@ -154,7 +154,13 @@ def replies() -> Seeds:
     silent = {"node": cables[0].lower, "netdev": "rail9", "network": "scale-out", "cause": "off"}
     surveyed = [fabric.node_series(cables), iter([silent]), fabric.neighbor_series(cables)]
     verdict = dumped(json.loads(files(SNAPSHOT)[0])["verdict"])
-    claim = {"address": "10.1.0.1", "node": "a", "device": "mlx5_0", "instance": "a", "use": "shared"}
+    claim = {
+        "address": "10.1.0.1",
+        "node": "a",
+        "device": "mlx5_0",
+        "instance": "a",
+        "use": "shared",
+    }
     claims = fabric.vector([claim | {"pod": "x"}, claim | {"pod": "y"}])
     return {
         "c": [dumped(packed), b'!{"kind": "Status", "message": "forbidden"}'],

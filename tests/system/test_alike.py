@@ -169,7 +169,7 @@ def documents(tmp_path_factory):
 
 
 def members(value):
-    """Every key with its value, at any depth. Labels and hosts' names are not keys of ours."""
+    """Every key with its value, at any depth. Labels, and the names of hosts and domains, are not keys of ours."""
     if isinstance(value, list):
         for item in value:
             yield from members(item)
@@ -177,7 +177,8 @@ def members(value):
         for key, inner in value.items():
             yield key, inner
             if key != "labels":
-                yield from members(list(inner.values()) if key == "hosts" else inner)
+                by_name = key in ("hosts", "domains")
+                yield from members(list(inner.values()) if by_name else inner)
 
 
 def every(documents, name):
@@ -189,7 +190,10 @@ def test_a_time_is_unix_seconds_and_its_key_says_so(documents):
     for name, document in documents.items():
         for key, value in members(document):
             assert re.fullmatch(r"[a-z][a-z0-9_]*", key) and value != "", (name, key)
-            assert not (isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\dT", value)), (name, key)
+            assert not (isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\dT", value)), (
+                name,
+                key,
+            )
             if key.endswith("timestamp_seconds"):
                 assert value is None or 1.7e9 < value < 5e9, (name, key)
                 timed.add(name)

@@ -110,7 +110,8 @@ def test_idle_dribbling_and_deaf_clients_do_not_starve_a_scrape(start_daemon, tr
             clients.enter_context(connect(daemon, words))
         page = daemon.scrape()
     assert page.value("process_threads") == threads
-    assert page.value("fabric_http_connections_cut_total", reason="connection_limit") > 0
+    # That page may have been begun before the last of them were taken in.
+    assert daemon.scrape().value("fabric_http_connections_cut_total", reason="connection_limit") > 0
 
 
 def test_an_idle_client_is_closed_at_the_deadline(start_daemon, tmp_path, pki):
