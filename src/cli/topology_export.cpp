@@ -82,11 +82,9 @@ Result<Export> kueue_topology(const ExportFlags& flags) {
   return Export{to_kueue(labels)};
 }
 
-// The present is the server's, since this machine's clock may be off.
 Result<WallTime> moment_asked_for(const ExportFlags& flags) {
-  const auto clock = TRY(prometheus_client::query(flags.server, "vector(time())"));
-  if (clock.empty()) return failure(Cause::failed, "{}: does not tell its time", flags.server.url);
-  const double at = TRY(diagnose::why::period_of(flags.at, "", clock[0].value)).end;
+  const double now = TRY(prometheus_client::clock_of(flags.server));
+  const double at = TRY(diagnose::why::period_of(flags.at, "", now)).end;
   return WallTime(std::chrono::milliseconds(std::llround(at * 1000)));
 }
 

@@ -100,4 +100,13 @@ Result<std::vector<Sample>> query(const Server& server, std::string_view express
   return failure(Cause::limit, "{}: the answer has over {} series", server.url, kMaxKeptSamples);
 }
 
+Result<double> clock_of(const Server& server) {
+  std::optional<double> time;
+  const Result<void> asked = for_each_sample(server, "vector(time())", {},
+                                             [&](const Sample& sample) { time = sample.value; });
+  if (!asked && asked.error().code != ENODATA) return asked.error();
+  if (time && *time > 0 && *time < UINT32_MAX) return *time;
+  return failure(Cause::failed, "{}: does not tell its time, as Prometheus would", server.url);
+}
+
 }  // namespace fabricscope::prometheus_client

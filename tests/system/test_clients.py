@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import ssl
@@ -12,9 +13,10 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from harness import BINARY, fabricscope
+from harness import BINARY, REPOSITORY, fabricscope
 from lab import PATIENCE
 
+MAP = REPOSITORY / "tests/system/topology/version-1.map"
 REFUSAL = b"HTTP/1.1 418 I'm a teapot\r\nContent-Length: 0\r\n\r\n"
 
 
@@ -145,3 +147,28 @@ def test_a_refusal_that_quotes_a_long_query_keeps_its_reason(serve):
     url = f"http://127.0.0.1:{serve(reply.encode())}"
     done = fabricscope("topology", "discover", "--prometheus", url, status=1)
     assert "status 422 (too many series in gpu01|" in done.stderr
+
+
+def answered(serve, content):
+    body = json.dumps(content)
+    reply = f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    return f"http://127.0.0.1:{serve(reply.encode())}"
+
+
+@pytest.mark.parametrize(
+    "command, status",
+    [(["why", "--workload=llama"], 3), (["topology", "export", "--format=html", "--map", MAP], 1)],
+)
+def test_a_clock_beyond_the_calendar_is_refused(serve, command, status):
+    clock = {"resultType": "vector", "result": [{"metric": {}, "value": [1e18, "1e18"]}]}
+    url = answered(serve, {"status": "success", "data": clock})
+    assert (
+        "does not tell its time" in fabricscope(*command, "--prometheus", url, status=status).stderr
+    )
+
+
+def test_a_drop_beyond_the_calendar_is_shown_without_its_time(serve):
+    drops = json.loads((REPOSITORY / "tests/fuzz/samples/drops.json").read_text())
+    drops["records"][0]["last_timestamp_seconds"] = 1e18
+    [line] = re.findall(r".*leaf3.*", fabricscope("drops", "--url", answered(serve, drops)).stdout)
+    assert line.startswith("?") and "3 times" in line

@@ -64,12 +64,7 @@ std::string seen(std::string_view labels, std::string_view metric, const Matcher
 
 Result<double> Asker::now() {
   ++count_;
-  std::optional<double> time;
-  const Result<void> asked = client::for_each_sample(
-      server_, "vector(time())", {}, [&](const client::Sample& sample) { time = sample.value; });
-  if (!asked && asked.error().code != ENODATA) return asked.error();
-  if (time && *time > 0 && *time < UINT32_MAX) return *time;
-  return failure(Cause::failed, "{}: does not tell its time, as Prometheus would", server_.url);
+  return client::clock_of(server_);
 }
 
 Result<void> Asker::ask(const std::vector<Query*>& round) {
