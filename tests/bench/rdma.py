@@ -133,12 +133,13 @@ def row(ours: Cost, theirs: Cost) -> str:
     )
 
 
-def floor(tree: Path) -> str:
+def floor(tree: Path, rounds: list[Cost]) -> str:
     files = counter_files(tree)
     program = REPOSITORY / "build/tests/bench/bench-floor"
     output = subprocess.check_output([program], input="\n".join(map(str, files)), text=True)
     opened, *kept = (f"{float(seconds) * 1e3:.1f}" for seconds in output.split())
-    return f"{len(files)} | {opened} | {kept[0] if kept else 'too many descriptors'}"
+    ratios = ", ".join(f"{ours.cpu_seconds * 1e3 / float(opened):.2f}" for ours in rounds)
+    return f"{len(files)} | {opened} | {ratios} | {kept[0] if kept else 'too many descriptors'}"
 
 
 def kernel_bytes_per_descriptor(count: int = 1000) -> float:
@@ -175,13 +176,18 @@ def main() -> None:
     for devices in options.devices:
         with tempfile.TemporaryDirectory() as folder:
             tree = make_node(Path(folder), ADAPTERS, devices // ADAPTERS - 1)
+            rounds = []
             for encoding in "identity", "gzip":
-                costs = compare(tree, encoding, options.rounds)
-                print(f"| {devices} | {encoding} | {row(*costs)} |", flush=True)
-            floors.append(f"| {devices} | {floor(tree)} |")
+                ours, theirs = compare(tree, encoding, options.rounds)
+                rounds.append(ours)
+                print(f"| {devices} | {encoding} | {row(ours, theirs)} |", flush=True)
+            floors.append(f"| {devices} | {floor(tree, rounds)} |")
 
-    print("\n| devices | files | open, read and close, ms | kept descriptors, ms |")
-    print("|---" * 4 + "|", *floors, sep="\n")
+    print(
+        "\n| devices | files | open, read and close, ms | our round over that: identity, gzip ",
+        end="",
+    )
+    print("| kept descriptors, ms |\n" + "|---" * 5 + "|", *floors, sep="\n")
     print(f"\nA kept sysfs descriptor pins {pinned / 1024:.1f} KiB; ", end="")
     print(f"the default of 1,000 pins {pinned * 1000 / 2**20:.1f} MiB.")
 
