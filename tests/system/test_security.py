@@ -267,7 +267,10 @@ def test_a_token_that_prometheus_repeats_is_masked(tmp_path):
     with ApiServer(tmp_path) as server:
         server.answer = repeat_the_token
         (tmp_path / "token").write_text(SECRET)
-        flags = f"--prometheus-token-file={tmp_path}/token", f"--prometheus-ca-file={tmp_path}/ca.crt"
+        flags = (
+            f"--prometheus-token-file={tmp_path}/token",
+            f"--prometheus-ca-file={tmp_path}/ca.crt",
+        )
         done = fabricscope("topology", "discover", "--prometheus", server.url, *flags, status=1)
     assert "Bearer [token] is no good" in done.stderr and SECRET not in done.stderr
 
