@@ -106,9 +106,10 @@ static __noinline void enter_queue_pair(const struct object_key* key, __u64 flag
   struct queue_pair fresh = {bpf_ktime_get_ns(), .operation = OP_NONE};
   if (!read_facts(key->address, &fresh.facts)) {
     lose(LOSS_UNREADABLE);
-  } else if (bpf_map_update_elem(&queue_pairs, key, &fresh, flags) == -E2BIG) {
-    lose(LOSS_QUEUE_PAIRS);
+    return;
   }
+  // Before Linux 6.4 a map's error comes in 32 bits, without its sign extended.
+  if ((int)bpf_map_update_elem(&queue_pairs, key, &fresh, flags) == -E2BIG) lose(LOSS_QUEUE_PAIRS);
 }
 
 // Enters one that is new, or that was made before the probes were there.
