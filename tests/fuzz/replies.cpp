@@ -80,7 +80,7 @@ bool run_against_server(const cli::Command& command, std::initializer_list<const
     if (const auto* given = std::get_if<bool*>(&flag.target)) {
       **given = true;
     } else {
-      demand(cli::assign(flag, kServer).has_value(), "the flag takes a URL");
+      demand(static_cast<bool>(cli::assign(flag, kServer)), "the flag takes a URL");
     }
   }
   return is_taken(command.run().code);
