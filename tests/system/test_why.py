@@ -147,6 +147,19 @@ def scraped_every_second(fabric):
 
 
 @story
+def down_at_the_last_moment(fabric):
+    fabric.interval = 1
+    fabric.set("fabric_rdma_port_state", port("n3", 1), level(4, 1, LENGTH))
+    fabric.set("fabric_link_carrier_changes_total", port("n3", 1), level(2, 3, LENGTH))
+
+
+@pytest.mark.parametrize("step", [7, 11, 13])
+def test_thinning_keeps_the_newest_sample_wherever_its_steps_fall(why, step):
+    answer = why(down_at_the_last_moment, *JOB, f"--since={120 * step}s")
+    assert first(answer, "node", "device") == ("link", "n3", "mlx5_1")
+
+
+@story
 def twice_and_stamped(fabric):
     dim_lane(fabric)
     stamp = {"namespace": "monitoring", "pod": "fabricscope-x7k2p"}

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <deque>
 
+#include "diagnose/why/thinning.hpp"
+
 namespace fabricscope::diagnose::why {
 namespace {
-
-constexpr double kMostSamples = 120;  // of a series in the period; more are thinned out
 
 // A selector takes every node that it names with every device that it names. Several smaller ones
 // bring less that was not asked for.
@@ -217,12 +217,7 @@ Course Part::course(std::string_view signal) const {
 
 Result<History> fetch_history(Asker& asker, const Footprint& job, const Period& period,
                               const Survey& survey, const Sources& sources) {
-  const std::string step = span_text(period.length() / kMostSamples);
-  const auto text_of = [&](const std::string& series) {
-    if (survey.samples <= 1.5 * kMostSamples) return series + period.whole_range();
-    return fmt::format("last_over_time({0}[{1}])[{2}:{1}]", series, step,
-                       span_text(period.end - period.past));
-  };
+  const Thinning thinning(period, survey.samples);
   std::deque<Fetch> fetches;
   const auto plan = [&](Level level, const char* about, const std::set<Address>& wanted,
                         size_t slices) {
@@ -235,7 +230,7 @@ Result<History> fetch_history(Asker& asker, const Footprint& job, const Period& 
         fetches.push_back(
             {level,
              family,
-             {about, text_of(selector("", matchers)), prometheus_client::Shape::range}});
+             {about, thinning.query(selector("", matchers)), prometheus_client::Shape::range}});
       }
     }
   };
@@ -252,6 +247,7 @@ Result<History> fetch_history(Asker& asker, const Footprint& job, const Period& 
   std::vector<Query*> round{&hosts};
   for (Fetch& fetch : fetches) round.push_back(&fetch.query);
   TRY(asker.ask(round));
+  for (Fetch& fetch : fetches) thinning.put_in_place(fetch.query.rows);
 
   History history{.period = period,
                   .ports = parts_at(Level::port, fetches),
