@@ -23,10 +23,10 @@ constexpr std::pair<const char*, std::string owners::Owner::*> kOwnerFields[] = 
 Result<std::vector<diagnose::Tenure>> tenures_in(const Json& reply) {
   std::vector<diagnose::Tenure> tenures;
   for (const Json& record : reply.at("records")) {
-    diagnose::Tenure tenure{text_in(record, "device"), record.at("queue_pair"),
-                            field_in<uint32_t>(record, "peer_queue_pair"),
-                            record.at("from_timestamp_seconds"),
-                            field_in<double>(record, "until_timestamp_seconds")};
+    diagnose::Tenure tenure{
+        text_in(record, "device"), whole_number<uint32_t>(record.at("queue_pair")),
+        field_in<uint32_t>(record, "peer_queue_pair"), record.at("from_timestamp_seconds"),
+        field_in<double>(record, "until_timestamp_seconds")};
     for (const auto& [name, member] : kOwnerFields) tenure.owner.*member = text_in(record, name);
     tenures.push_back(std::move(tenure));
   }
@@ -60,7 +60,7 @@ DropSummary summary_in(const Json& record, const diagnose::Loss& loss) {
           text_in(record, "operation"),
           text_in(record, "source_mac"),
           text_in(record, "destination_mac"),
-          record.at("count"),
+          whole_number<uint64_t>(record.at("count")),
           field_in<uint64_t>(record, "sampling_rate").value_or(0),
           loss};
 }

@@ -26,7 +26,12 @@ auto read_records(const daemon_client::Address& daemon, std::string_view collect
 template <class T>
 std::optional<T> field_in(const Json& record, const char* name) {
   const Json& value = record.at(name);
-  return value.is_null() ? std::nullopt : std::optional(value.get<T>());
+  if (value.is_null()) return std::nullopt;
+  if constexpr (std::integral<T>) {
+    return whole_number<T>(value);
+  } else {
+    return value.get<T>();
+  }
 }
 
 // A number's digits, and nothing for null.

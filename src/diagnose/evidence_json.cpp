@@ -94,11 +94,6 @@ WallTime time_from(const Json& json) {
   return WallTime(std::chrono::round<std::chrono::milliseconds>(duration_from(json)));
 }
 
-unsigned tally_from(const Json& json) {
-  if (!json.is_number_unsigned()) throw std::invalid_argument("a tally is not a whole number");
-  return json.get<unsigned>();
-}
-
 template <class Choices>
 auto choice_from(const Json& json, const Choices& choices) {
   const auto word = json.get<std::string>();
@@ -136,17 +131,17 @@ Observation observation_from(const Json& json) {
   if (seen.is_counter()) {
     seen.rise = json.at("rise");
     seen.peak_per_second = json.at("peak_per_second");
-    seen.resets = tally_from(json.at("resets"));
+    seen.resets = whole_number<unsigned>(json.at("resets"));
   } else {
     seen.least = json.at("least");
     seen.most = json.at("most");
-    seen.changes = tally_from(json.at("changes"));
+    seen.changes = whole_number<unsigned>(json.at("changes"));
   }
   return seen;
 }
 
 Evidence evidence_from(const Json& json) {
-  const auto version = json.at("version").get<uint64_t>();
+  const auto version = whole_number<uint64_t>(json.at("version"));
   if (version < 1 || version > kEvidenceVersion) {
     throw std::invalid_argument(
         fmt::format("it has version {}, and this fabricscope reads {}", version, kEvidenceVersion));

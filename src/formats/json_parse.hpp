@@ -8,6 +8,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace fabricscope {
 
@@ -63,6 +64,18 @@ Json try_parse_json(std::string_view text, const auto& keeps) {
     return static_cast<size_t>(depth) < kDeepestJson && keeps(depth, event, parsed);
   };
   return Json::parse(text, is_kept, false);
+}
+
+// Throws if it is no whole number that fits. The library's own conversion would cut it short, or
+// have undefined behaviour.
+template <std::integral Number, class Json>
+Number whole_number(const Json& json) {
+  const bool fits =
+      json.is_number_unsigned()
+          ? std::in_range<Number>(json.template get<uint64_t>())
+          : json.is_number_integer() && std::in_range<Number>(json.template get<int64_t>());
+  if (fits) return json.template get<Number>();
+  throw Json::other_error::create(501, "a number is not whole, or is out of range", nullptr);
 }
 
 // Empty where the member is missing or null. Throws if it is anything else but text.

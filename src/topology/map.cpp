@@ -20,7 +20,7 @@ Error not_a_map() {
 Result<void> check_header(std::string_view line) {
   const Json header = try_parse_json<Json>(line);
   if (!header.is_object() || header.value("format", "") != kMapFormat) return not_a_map();
-  if (const int64_t version = header.at("version"); version > kMapVersion) {
+  if (const auto version = whole_number<int64_t>(header.at("version")); version > kMapVersion) {
     return failure(Cause::unsupported,
                    "is a fabric map of version {}, and this fabricscope reads up to {}; upgrade it",
                    version, kMapVersion);
@@ -81,7 +81,7 @@ Result<std::vector<uint32_t>> indices_in(const Json& steps, size_t count) {
   std::vector<uint32_t> indices;
   uint64_t index = 0;
   for (const Json& step : steps) {
-    index += static_cast<uint64_t>(step.get<int64_t>());
+    index += static_cast<uint64_t>(whole_number<int64_t>(step));
     if (index >= count) {
       return failure(Cause::malformed, "refers to something that is not above it");
     }
@@ -110,7 +110,8 @@ Result<void> add_links(const Json& record, const Json& at, size_t switches, size
 Result<void> add_record(const Json& record, Map& map) {
   auto& [hosts, switches, host_links, switch_links, oddities] = map.cabling;
   if (record.contains("hosts")) {
-    const Seat seat{TRY(placement_in(record)), record.value("absent_since", int64_t{0})};
+    const Seat seat{TRY(placement_in(record)),
+                    whole_number<int64_t>(record.value("absent_since", Json(0)))};
     for (const Json& host : record["hosts"]) hosts.push_back(host);
     map.seats.resize(hosts.size(), seat);
   } else if (record.contains("switch")) {

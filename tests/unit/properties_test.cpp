@@ -11,6 +11,7 @@
 #include "../fuzz/sheet_properties.hpp"
 #include "../fuzz/snapshot_properties.hpp"
 #include "../fuzz/topology_properties.hpp"
+#include "formats/json_parse.hpp"
 #include "sys/directory.hpp"
 
 namespace fabricscope::test::properties_test {
@@ -97,6 +98,18 @@ TEST_CASE("JSON that is nested deeply enough to overflow the stack is refused") 
   CHECK_FALSE(diagnose::verdict_from_json(object));
   CHECK_FALSE(diagnose::evidence_from_json(object));
   CHECK(mlxlink::decode(object).error().message == "its output is not JSON");
+}
+
+TEST_CASE("a JSON number that is not whole, or does not fit, is refused and not cut short") {
+  using Json = nlohmann::json;
+  CHECK(whole_number<uint64_t>(Json::parse("18446744073709551615")) == UINT64_MAX);
+  CHECK(whole_number<int>(Json::parse("-2147483648")) == INT32_MIN);
+  for (const char* text : {"3.5e37", "1.5", "-1", "4294967296", "true", "\"1\""}) {
+    INFO(text);
+    CHECK_THROWS_AS(whole_number<uint32_t>(Json::parse(text)), Json::exception);
+  }
+  CHECK_FALSE(topology::decode_map(R"({"format":"fabricscope-map","version":1e99})"
+                                   "\n"));
 }
 
 TEST_CASE("what mlxlink prints and no module can have measured is no reading") {

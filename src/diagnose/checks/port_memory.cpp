@@ -76,7 +76,7 @@ Result<std::vector<KnownPort>> decode_known_ports(std::string_view text) {
     const Json document = parse_json<Json>(text);
     if (document.at("format") != kFormat)
       return failure(Cause::malformed, "is not a list of ports");
-    if (const int version = document.at("version"); version != kPortsVersion) {
+    if (const int version = whole_number<int>(document.at("version")); version != kPortsVersion) {
       return failure(Cause::unsupported, "has version {}, and this fabricscope reads {}", version,
                      kPortsVersion);
     }

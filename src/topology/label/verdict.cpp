@@ -34,7 +34,7 @@ Result<std::optional<Basis>> basis_of(const Tree& tree, const Node& node) {
   if (found == node.annotations.end()) return std::optional<Basis>();
   try {
     const Json json = parse_json<Json>(found->second);
-    if (json.at("version").get<int64_t>() > kBasisVersion) {
+    if (whole_number<int64_t>(json.at("version")) > kBasisVersion) {
       return failure(Cause::unsupported, "a later release wrote the annotation {}", found->first);
     }
     const Basis basis{json.at("domain"), json.value("switches", std::set<std::string>())};
