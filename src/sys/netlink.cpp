@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <utility>
 
 #include "fabricscope/text.hpp"
@@ -26,11 +27,12 @@ bool fits_in_rest(const nlmsghdr* message, int left) {
   return mnl_nlmsg_ok(message, left) && std::cmp_less_equal(message->nlmsg_len, left);
 }
 
-// Both kinds of last message start with an errno, and may end with an explanation.
+}  // namespace
+
 Result<void> outcome_of(const nlmsghdr* last) {
-  const int code = -load<int>(payload_of(last)).value_or(0);
-  if (code <= 0) return {};
-  Error error = system_failure(code);
+  const int code = load<int>(payload_of(last)).value_or(0);
+  if (code >= 0) return {};
+  Error error = system_failure(code == INT_MIN ? EPROTO : -code);
   if ((last->nlmsg_flags & NLM_F_ACK_TLVS) != 0) {
     const size_t start = last->nlmsg_type == NLMSG_ERROR ? sizeof(nlmsgerr) : sizeof code;
     const std::string_view words = Attributes(payload_of(last, start)).text(NLMSGERR_ATTR_MSG);
@@ -38,8 +40,6 @@ Result<void> outcome_of(const nlmsghdr* last) {
   }
   return error;
 }
-
-}  // namespace
 
 void Socket::Close::operator()(mnl_socket* socket) const {
   mnl_socket_close(socket);

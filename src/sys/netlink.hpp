@@ -15,6 +15,9 @@ struct mnl_socket;
 
 namespace fabricscope::sys::netlink {
 
+// NLMSG_ERROR and NLMSG_DONE both start with an errno, and may end with an explanation.
+Result<void> outcome_of(const nlmsghdr* last);
+
 // An error carries the kernel's errno and, in brackets, its own explanation where it gave one.
 class Socket {
  public:

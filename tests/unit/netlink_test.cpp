@@ -5,6 +5,7 @@
 #include <linux/genetlink.h>
 #include <net/if.h>
 
+#include <climits>
 #include <set>
 
 #include "sys/ethtool.hpp"
@@ -63,6 +64,15 @@ TEST_CASE("a request that the kernel does not answer times out, and the socket l
   Socket socket = *Socket::open(NETLINK_GENERIC, 10ms);
   CHECK(socket.get(Request(NLMSG_NOOP)).error().cause == Cause::timeout);
   CHECK(socket.family("nlctrl"));
+}
+
+TEST_CASE("an error whose number cannot be negated is still an error") {
+  struct {
+    nlmsghdr header{};
+    int code = INT_MIN;
+  } last;
+  last.header.nlmsg_len = sizeof last;
+  CHECK(outcome_of(&last.header).error().code == EPROTO);
 }
 
 TEST_CASE("ethtool's netlink and its ioctl agree on the loopback's link") {
