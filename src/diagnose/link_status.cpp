@@ -26,9 +26,11 @@ constexpr Word kWords[] = {
     {"fabric_optics_info", "serial", &LinkStatus::serial},
 };
 
-bool describes_a_link(std::string_view name) {
-  return name.starts_with("fabric_link_") || name.starts_with("fabric_optics_") ||
-         name.starts_with("fabric_mlxlink_");
+// Addresses and routes have no `netdev`: they are the RoCE port's, and would pass for another link.
+bool describes_a_link(const Observation& seen) {
+  const std::string_view name = seen.name;
+  if (name.starts_with("fabric_link_")) return !seen.label("netdev").empty();
+  return name.starts_with("fabric_optics_") || name.starts_with("fabric_mlxlink_");
 }
 
 void take(const Observation& seen, LinkStatus& link) {
@@ -54,7 +56,7 @@ void take(const Observation& seen, LinkStatus& link) {
 std::vector<LinkStatus> link_statuses(std::span<const Observation> all) {
   ByName<LinkStatus> links;
   for (const Observation& seen : all) {
-    if (!describes_a_link(seen.name)) continue;
+    if (!describes_a_link(seen)) continue;
     LinkStatus named{label_of(seen, "device"), label_of(seen, "port"), label_of(seen, "netdev")};
     if (named.device.empty() && named.netdev.empty()) continue;
     const std::string key = fmt::format("{}/{}/{}", named.device, named.port, named.netdev);

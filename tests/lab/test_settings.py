@@ -31,6 +31,11 @@ def rail(lab, nic):
     return nic
 
 
+def test_status_has_one_link_for_a_port_that_has_an_address(lab, rail):
+    links = json.loads(lab.run(command("status", "--json", *ONLY)))["links"]
+    assert [link["netdev"] for link in links if link["device"] == "rxe2"] == ["rail0"]
+
+
 def test_gids_addresses_vlans_and_gateways_are_the_kernels(lab, rail):
     lab.run(
         """ip -batch - <<END
