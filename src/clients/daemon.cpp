@@ -1,13 +1,15 @@
 #include "clients/daemon.hpp"
 
+#include "fabricscope/text.hpp"
+
 namespace fabricscope::daemon_client {
 namespace {
 
-Error refusal(int status, const std::string& /*body*/) {
+Error refusal(int status, const std::string& body) {
   switch (status) {
     case 401: return failure(Cause::denied, "it wants its bearer token; give --token-file");
     case 404: return {Cause::failed, "it is not a fabricscope that has this collector", ENOENT};
-    case 503: return failure(Cause::failed, "status 503: it is not ready yet, or is too busy");
+    case 503: return failure(Cause::failed, "status 503: {:.200}", printable(trim(body)));
     default: return failure(Cause::failed, "status {}", status);
   }
 }

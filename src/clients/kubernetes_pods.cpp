@@ -202,7 +202,8 @@ void PodWatch::run() {
     }
     tried_ = true;
     changed_.notify_all();
-    if (changed_.wait_for(lock, jittered(pause), [this] { return stopping_; })) return;
+    const Duration asked_for = std::min(client_.last_refusal().retry_after, kLongestPause);
+    if (changed_.wait_for(lock, asked_for + jittered(pause), [this] { return stopping_; })) return;
   }
 }
 

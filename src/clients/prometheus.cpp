@@ -8,7 +8,6 @@ namespace {
 
 constexpr Duration kPatience = 150s;  // Prometheus itself gives up after two minutes
 constexpr size_t kMaxReplyBytes = size_t{2} << 30;
-constexpr size_t kMaxKeptSamples = 200'000;
 
 Error refusal(int status, const std::string& body) {
   if (status == 401 || status == 403) {
@@ -88,16 +87,6 @@ Result<void> for_each_sample(const Server& server, std::string_view expression,
         whole, outcome.error().message);
   }
   return (outcome ? reply.finish() : outcome).within(whole);
-}
-
-Result<std::vector<Sample>> query(const Server& server, std::string_view expression,
-                                  std::optional<WallTime> at) {
-  std::vector<Sample> samples;
-  TRY(for_each_sample(server, expression, at, [&](const Sample& sample) {
-    if (samples.size() <= kMaxKeptSamples) samples.push_back(sample);
-  }));
-  if (samples.size() <= kMaxKeptSamples) return samples;
-  return failure(Cause::limit, "{}: the answer has over {} series", server.url, kMaxKeptSamples);
 }
 
 Result<double> clock_of(const Server& server) {

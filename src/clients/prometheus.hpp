@@ -45,9 +45,6 @@ Result<void> for_each_sample(const Server& server, std::string_view expression,
                              std::optional<WallTime> at, const EachSample& each,
                              Shape shape = Shape::instant);
 
-Result<std::vector<Sample>> query(const Server& server, std::string_view expression,
-                                  std::optional<WallTime> at = {});
-
 // The server's present in Unix seconds, since this machine's clock may be off.
 Result<double> clock_of(const Server& server);
 

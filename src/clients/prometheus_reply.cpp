@@ -124,7 +124,8 @@ Result<void> Reply::take_string(std::string_view text) {
   } else if (open_[kTop].key == "status") {
     status_ = text;
   } else if (open_[kTop].key == "error" ||
-             (open_[kTop].key == "warnings" && !text.starts_with("PromQL "))) {
+             (open_[kTop].key == "warnings" && !text.starts_with("PromQL ") &&
+              !text.ends_with("annotations omitted"))) {
     // Any other warning is from storage that did not answer, as with Thanos or a remote read.
     complaint_ = printable(text.substr(0, kMaxQuotedBytes));
   }

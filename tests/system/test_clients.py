@@ -172,3 +172,15 @@ def test_a_drop_beyond_the_calendar_is_shown_without_its_time(serve):
     drops["records"][0]["last_timestamp_seconds"] = 1e18
     [line] = re.findall(r".*leaf3.*", fabricscope("drops", "--url", answered(serve, drops)).stdout)
     assert line.startswith("?") and "3 times" in line
+
+
+def test_a_count_that_fits_no_integer_is_refused(serve):
+    drops = json.loads((REPOSITORY / "tests/fuzz/samples/drops.json").read_text())
+    drops["records"][0]["count"] = 3.5e37
+    done = fabricscope("drops", "--url", answered(serve, drops), status=1)
+    assert "the reply is not a list of" in done.stderr
+
+
+def test_a_daemon_that_cannot_answer_yet_is_quoted(serve):
+    reply = b"HTTP/1.1 503 Unavailable\r\nContent-Length: 15\r\n\r\nno verdict yet\n"
+    assert "status 503: no verdict yet" in complaint(f"http://127.0.0.1:{serve(reply)}")

@@ -92,6 +92,12 @@ def test_nonsense_in_a_watch_brings_a_new_list(api, start, event):
     assert daemon.stop() == 0
 
 
+def test_an_overloaded_server_is_left_alone_for_as_long_as_it_asks(api, start):
+    api.answer = lambda _: (429, b"Too many requests")
+    start(api.url, api.credentials)
+    assert call(api, 1).at - call(api, 0).at >= 1
+
+
 def test_a_reload_keeps_the_watch(api, start):
     daemon = start(api.url, api.credentials)
     call(api, 1)

@@ -205,7 +205,8 @@ def test_a_port_that_hears_many_switches_cannot_outvote_the_others(server, disco
 
 def test_a_path_a_token_and_a_reply_in_single_bytes(server, tmp_path):
     cables = [Cable("gpu1", "rail0", HOSTILE, "swp1", "scale-out")]
-    server.replies = {"neighbor_info": vector(neighbor_series(cables), warnings=["PromQL info: x"])}
+    remarks = ["PromQL info: x", "3 more warning annotations omitted"]
+    server.replies = {"neighbor_info": vector(neighbor_series(cables), warnings=remarks)}
     server.piece = 1
     (tmp_path / "token").write_text("secret\n")
     url = server.url + "/select/0/prometheus/"
