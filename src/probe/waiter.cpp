@@ -1,7 +1,6 @@
 #include "probe/waiter.hpp"
 
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 
 #include <span>
 
@@ -10,9 +9,8 @@ namespace fabricscope::probe {
 Result<Waiter> Waiter::open() {
   Waiter waiter;
   waiter.epoll_ = TRY(sys::Fd::adopt(epoll_create1(EPOLL_CLOEXEC), "epoll"));
-  waiter.timer_ =
-      TRY(sys::Fd::adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd"));
-  waiter.add(waiter.timer_.get());
+  waiter.timer_ = TRY(sys::Timer::open());
+  waiter.add(waiter.timer_.descriptor());
   return waiter;
 }
 
@@ -27,22 +25,21 @@ void Waiter::add_edge(int watched) const {
 }
 
 void Waiter::set_timer(Duration first, Duration period) const {
-  const itimerspec times{{period / 1s, (period % 1s).count()}, {first / 1s, (first % 1s).count()}};
-  timerfd_settime(timer_.get(), 0, &times, nullptr);
+  timer_.set(first, period);
 }
 
 bool Waiter::poll(const std::function<void(int)>& serve) const {
   std::array<epoll_event, 64> events{};
   const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
-  uint64_t rings = 0;
+  bool has_rung = false;
   for (const epoll_event& event : std::span(events).first(std::max(ready, 0))) {
-    if (event.data.fd != timer_.get()) {
+    if (event.data.fd != timer_.descriptor()) {
       serve(event.data.fd);
-    } else if (read(timer_.get(), &rings, sizeof rings) < 0) {
-      rings = 0;
+    } else {
+      has_rung = timer_.take();
     }
   }
-  return rings > 0;
+  return has_rung;
 }
 
 }  // namespace fabricscope::probe

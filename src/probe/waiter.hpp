@@ -5,6 +5,7 @@
 
 #include "fabricscope/clock.hpp"
 #include "sys/fd.hpp"
+#include "sys/timer.hpp"
 
 namespace fabricscope::probe {
 
@@ -26,7 +27,7 @@ class Waiter {
 
  private:
   sys::Fd epoll_;
-  sys::Fd timer_;
+  sys::Timer timer_;
 };
 
 }  // namespace fabricscope::probe

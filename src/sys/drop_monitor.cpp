@@ -14,9 +14,8 @@ namespace {
 using netlink::Attributes;
 using netlink::Request;
 
-constexpr int kSocketBytes = 4 << 20;
+constexpr int kSocketBytes = 4 << 20;  // which the kernel doubles
 constexpr size_t kAlertBytes = 1024;
-constexpr size_t kAlertsAtOnce = 32;
 
 Error taken() {
   return failure(Cause::failed,

@@ -59,6 +59,9 @@ class DropMonitor {
   // program has set it up since.
   Result<bool> revive();
 
+  static constexpr size_t kAlertsAtOnce = 32;     // that read() passes on
+  static constexpr size_t kAlertsThatFit = 4000;  // in the socket, with room to spare
+
   int descriptor() const { return alerts_.get(); }
   // Passes on at most `most` of the alerts that wait, and returns how many. It does not block.
   size_t read(size_t most, const std::function<void(const DropAlert&)>& each) const;

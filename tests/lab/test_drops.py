@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import time
 
 import pytest
 
@@ -166,6 +167,23 @@ def test_other_traffic_counts_on_request_without_its_payload_and_a_flood_is_acco
     )
     passes = page.value("fabric_collector_passes_total", collector="drops")
     assert page.value(DROPS, reason="port_unreachable", netdev="lo") <= 25 * passes
+
+
+def test_a_trickle_is_counted_whole_with_far_fewer_wakings_than_drops(lab):
+    daemon = LabDaemon(lab, "--collectors=drops", "--interval=2s", "--set=drops.software=all")
+    status = f"$(grep -l '^Name:.drops' /proc/{daemon.process.pid}/task/*/status)"
+
+    def wakings():
+        return int(lab.run(f"grep ^voluntary_ctxt {status}").split()[1])
+
+    before, start = wakings(), time.monotonic()
+    trickle = "from socket import *; import time; udp = socket(AF_INET, SOCK_DGRAM)\n"
+    trickle += "for _ in range(300): udp.sendto(b'', ('127.0.0.1', 9)); time.sleep(0.005)"
+    lab.run(f'python3 -S -c "{trickle}"')
+    # At most two for each rest of 200 ms, and a few for each pass.
+    assert wakings() - before <= 15 * (time.monotonic() - start) + 10
+    where = {"reason": "port_unreachable", "netdev": "lo"}
+    daemon.scrape_until(lambda page: page.value(DROPS, **where) == 300, "every drop")
 
 
 def test_the_monitor_is_stopped_on_exit_and_recovered_after_a_crash(lab):

@@ -3,11 +3,14 @@
 #include "collectors/drops/ledger.hpp"
 #include "collectors/drops/metrics.hpp"
 #include "inventory/netdevs.hpp"
+#include "sys/timer.hpp"
 
 namespace fabricscope::drops {
 namespace {
 
 using sys::DropMonitor;
+
+constexpr Duration kLongestRest = 200ms;
 
 class Drops : public Collector {
  public:
@@ -33,13 +36,23 @@ class Drops : public Collector {
   }
 
   int descriptor() const override {
-    return monitor_ && allowance_ > 0 ? monitor_->descriptor() : -1;
+    if (!monitor_ || allowance_ == 0) return -1;
+    return is_resting_ ? rest_.descriptor() : monitor_->descriptor();
   }
 
+  // Even a healthy host has a trickle of alerts, and waking costs far more than reading one. So
+  // once the socket is empty, the next ones are left to gather.
   void wake(const Context& context) override {
     const Instant now = context.clock.now();
-    allowance_ -=
+    const size_t count =
         monitor_->read(allowance_, [&](const sys::DropAlert& alert) { ledger_.take(alert, now); });
+    allowance_ -= count;
+    is_resting_ = count > 0 && count < DropMonitor::kAlertsAtOnce;
+    if (is_resting_) {
+      const Duration until_full =
+          Duration(1s) * DropMonitor::kAlertsThatFit / context.settings.get(kAlertsPerSecond);
+      rest_.set(std::min(until_full, kLongestRest));
+    }
   }
 
  private:
@@ -53,6 +66,8 @@ class Drops : public Collector {
       return {};
     }
     monitor_.reset();
+    rest_ = TRY(sys::Timer::open());
+    is_resting_ = false;
     monitor_ = TRY(DropMonitor::start(kinds));
     last_losses_ = TRY(monitor_->losses());
     return {};
@@ -68,6 +83,8 @@ class Drops : public Collector {
 
   std::unique_ptr<DropMonitor> monitor_;
   size_t allowance_ = 0;  // alerts that may still be read before the next pass
+  sys::Timer rest_;
+  bool is_resting_ = false;
   Ledger ledger_;
   uint64_t restarts_ = 0;
   DropMonitor::Losses lost_;
