@@ -29,6 +29,7 @@ from page import Page
 
 TARGET_PERCENT, TARGET_MIB = 0.5, 32
 PASS_SECONDS, SCRAPE_SECONDS = 5, 15
+LLDP_SECONDS = 30  # the default of IEEE 802.1AB
 PARENTS = [Firmware.pci, *PCI_FUNCTIONS, *PCIE_BEHIND_SWITCH[1:]]
 SETTINGS = {
     "collectors": ["default", "flows", "drops", "sflow", "probe", "mlxlink"],
@@ -58,7 +59,7 @@ class Node:
         self._adapters = [
             Adapter(lab, number, pci, infiniband=number == 7) for number, pci in enumerate(PARENTS)
         ]
-        Switch(lab, "leaf-1", [adapter.nic for adapter in self._adapters])
+        Switch(lab, "leaf-1", [adapter.nic for adapter in self._adapters], LLDP_SECONDS)
         self._gpus = GpuNode(folder / "gpus", 8, links=18)
         report = REPOSITORY / "tests/system/mlxlink_report.json"
         lab.write("/run/mlxlink", f"#!/bin/sh\necho >>/run/mlxlink.calls; cat '{report}'\n")

@@ -30,10 +30,11 @@ class Switch:
     lldpd ends with the lab's other background processes.
     """
 
-    def __init__(self, lab: Lab, name: str, nics: list[Nic]) -> None:
+    def __init__(self, lab: Lab, name: str, nics: list[Nic], seconds_apart: int = 1) -> None:
         self._lab = lab
         self._nics = nics
-        settings = [f'system hostname "{name}"', "lldp tx-hold 120", "lldp tx-interval 1"]
+        settings = [f'system hostname "{name}"', "lldp tx-hold 120"]
+        settings += [f"lldp tx-interval {seconds_apart}"]
         for nic in nics:
             settings += self._usual(nic)
         start_lldpd(lab, settings, _SOCKET, "leaf", "rail*")
