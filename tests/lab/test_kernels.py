@@ -17,6 +17,8 @@ SETTINGS = {
     "probe": {"allow": ["192.0.2.0/24"]},
     "gpu": {"program": "/run/nvidia-smi"},
 }
+WORKING = {"rdma", "link", "optics", "pci", "devlink", "owners", "neighbors", "gpu", "flows"}
+WORKING |= {"sflow", "drops", "probe", "checks"}
 
 
 @pytest.mark.release
@@ -27,8 +29,13 @@ def test_every_collector_works_but_mlxlink_which_has_no_port(lab, nic, make_rdma
     lab.write("/run/everything.yaml", json.dumps(SETTINGS))
     lab.run("chmod 755 /run/nvidia-smi; modprobe drop_monitor")
     daemon = LabDaemon(lab, "--config=/run/everything.yaml")
-    states = {}
-    for sample in daemon.scrape().select("fabric_collector_state"):
-        states.setdefault(sample.labels["collector"], set()).add(sample.labels["state"])
+
+    def in_state(page, state):
+        found = page.select("fabric_collector_state", state=state)
+        return {sample.labels["collector"] for sample in found}
+
+    page = daemon.scrape_until(lambda page: in_state(page, "up") == WORKING, "every collector")
     daemon.process.stop()
-    assert len(states) == 13 and not states, (states, daemon.log())
+    assert "mlxlink" in in_state(page, "unsupported")
+    states = {sample.labels["state"] for sample in page.select("fabric_collector_state")}
+    assert states == {"up", "unsupported"}, daemon.log()
