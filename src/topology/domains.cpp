@@ -243,11 +243,8 @@ class Resolver {
   std::vector<bool> is_below_;  // the switches of the domains so far
 };
 
-}  // namespace
-
-Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence,
-                    const ScaleUp& scale_up) {
-  if (cabling.host_links.empty()) return failure(Cause::malformed, "has no named host on a switch");
+Map resolve_once(cabling::Cabling cabling, const Map& previous, Absence absence,
+                 const ScaleUp& scale_up) {
   Heritage heritage(previous, cabling, scale_up, absence);
   Map map{std::move(cabling)};
   std::set<std::string> nvlink_domains;
@@ -267,6 +264,26 @@ Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absen
 
   sort_oddities(map.cabling.oddities);
   group_hosts(map);
+  return map;
+}
+
+}  // namespace
+
+// The previous map has a vote, so where cables disagree the next run could decide otherwise. Those
+// runs are made now, and labels do not move later with no cable having moved.
+Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence,
+                    const ScaleUp& scale_up) {
+  constexpr int kMostRuns = 4;
+  if (cabling.host_links.empty()) return failure(Cause::malformed, "has no named host on a switch");
+  const auto given_oddities = cabling.oddities;
+  Map map = resolve_once(std::move(cabling), previous, absence, scale_up);
+  for (int run = 1; run < kMostRuns && !map.cabling.oddities.empty(); ++run) {
+    cabling::Cabling same = map.cabling;
+    same.oddities = given_oddities;
+    Map next = resolve_once(std::move(same), map, absence, scale_up);
+    if (next.seats == map.seats && next.domains == map.domains) break;
+    map = std::move(next);
+  }
   return map;
 }
 

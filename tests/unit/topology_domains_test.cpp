@@ -7,6 +7,7 @@
 
 #include "formats/cabling/builder.hpp"
 #include "formats/cabling/hostlist.hpp"
+#include "formats/cabling/read.hpp"
 #include "topology/domains.hpp"
 
 namespace fabricscope::test::topology_domains_test {
@@ -305,6 +306,18 @@ TEST_CASE(
     fabric.uplinks.clear();
     REQUIRE(placements_of(fabric.resolved(after)) == expected);
   }
+}
+
+TEST_CASE("domains: where the cables disagree, the same cables still give the same labels again") {
+  const cabling::Cabling cables = *cabling::read_cabling(
+      "host,host_port,switch\n"
+      "gpu01,rail0,leaf1\ngpu01,rail1,leaf2\ngpu02,rail0,leaf1\ngpu04,other,leaf2\n"
+      "gpu03,rail0,leaf3\ngpu03,rail1,leaf4\ngpu04,rail0,leaf5\ngpu04,rail1,leaf6\n"
+      "leaf1,up,spine1\nleaf2,up,spine1\nleaf3,up,spine1\nleaf4,up,spine1\n"
+      "leaf5,up,spine2\nleaf6,up,spine2\nspine1,up,core1\nspine2,up,core1\n");
+  const Map first = *resolve(cables, {}, kToday);
+  REQUIRE_FALSE(first.cabling.oddities.empty());
+  CHECK(resolve(cables, first, kToday)->seats == first.seats);
 }
 
 TEST_CASE("domains: a map that was wrong yields to the cables") {
