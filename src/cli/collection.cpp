@@ -71,12 +71,14 @@ void Collection::pass_now(const Settings& settings) {
   next_look_ = next_look;
 }
 
-void Collection::turn(int also, Duration longest) {
-  sys::wait_for_any({delivered_.descriptor(), also},
-                    std::min<Duration>({next_look_ - clock_.now(), longest, 1s}));
+bool Collection::turn(int also, Duration longest) {
+  const Instant until = std::min(next_look_, clock_.now() + std::min<Duration>(longest, 1s));
+  sys::wait_for_any({delivered_.descriptor(), also}, until - clock_.now());
+  const bool was_woken = clock_.now() < until;
   delivered_.clear();
   if (clock_.now() >= next_look_) look_for_devices();
   scheduler_.step();
+  return was_woken;
 }
 
 // A listing that fails says nothing about the devices, so the last one stands.

@@ -26,8 +26,8 @@ class Collection {
   Result<void> configure(const Settings& settings);
 
   // Publishes what the workers have delivered. Waits for that first, for at most a second or
-  // `longest`, or until `also` is readable.
-  void turn(int also = -1, Duration longest = 1s);
+  // `longest`, or until `also` is readable. Says whether the wait was cut short.
+  bool turn(int also = -1, Duration longest = 1s);
 
   // Has every source make a pass under these settings, as soon as it is free to.
   void pass_now(const Settings& settings);

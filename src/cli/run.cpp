@@ -53,15 +53,16 @@ class Daemon {
     // A stuck adapter must hold up neither the unit's start nor the watchdog.
     sys::notify_systemd("READY=1");
     while (true) {
-      collection_.turn(signals.descriptor());
+      const bool was_woken = collection_.turn(signals.descriptor());
       peaks_.follow(*collection_.registry().snapshot(),
                     collection_.settings().get(diagnose::kPeakWindow));
       server_->cut_overdue();
       reassure_watchdog();
-      // Sources pass at about the same moment, and one turn for many costs little more than for
-      // one.
-      sys::wait_for_any({signals.descriptor()},
-                        std::min<Duration>(collection_.settings().get(kInterval) / 100, 50ms));
+      // One turn for many sources costs little more than for one, and their passes drift apart.
+      if (was_woken) {
+        sys::wait_for_any({signals.descriptor()},
+                          std::min<Duration>(collection_.settings().get(kInterval) / 20, 250ms));
+      }
       const std::optional<int> signal = signals.take();
       if (signal == SIGHUP) {
         reload();
