@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -82,7 +83,16 @@ def counter_reads(page: Page) -> float:
     return sum(sample.value for sample in reads if sample.labels["kind"] != "attributes")
 
 
-def compare(tree: Path, encoding: str, rounds: int) -> tuple[Cost, Cost]:
+def floor(files: list[Path], way: str, rounds: int) -> float | None:
+    """CPU seconds a round; nothing if that many descriptors cannot be kept."""
+    command = [str(REPOSITORY / "build/tests/bench/bench-floor"), way, str(rounds)]
+    output = subprocess.check_output(command, input="\n".join(map(str, files)), text=True)
+    return float(output) if output else None
+
+
+def compare(tree: Path, encoding: str, rounds: int) -> tuple[Cost, Cost, float]:
+    """Ours, node_exporter's, and the bare loop's CPU seconds a round."""
+    files = counter_files(tree)
     ours_command = [str(BINARY), "run", f"--sysfs={tree}", "--collectors=rdma", "--interval=1s"]
     theirs_command = ["prometheus-node-exporter", f"--path.sysfs={tree}"]
     theirs_command += ["--collector.disable-defaults", "--collector.infiniband"]
@@ -97,6 +107,7 @@ def compare(tree: Path, encoding: str, rounds: int) -> tuple[Cost, Cost]:
 
         # Scrapes fall anywhere in the second, so some of them meet a pass.
         offsets = random.Random(0)
+        bare = stack.enter_context(ThreadPoolExecutor()).submit(floor, files, "opened", rounds)
         before = [exporter.cpu_seconds() for exporter in both]
         start = time.monotonic()
         for second in range(rounds):
@@ -108,7 +119,7 @@ def compare(tree: Path, encoding: str, rounds: int) -> tuple[Cost, Cost]:
 
         pages = [exporter.page(encoding) for exporter in both]
         reads = counter_reads(pages[0]) - counter_reads(first)
-        assert reads >= rounds * len(counter_files(tree)), "a counter was not read on every pass"
+        assert reads >= rounds * len(files), "a counter was not read on every pass"
         ours_cost, theirs_cost = (
             Cost(
                 sum(bool(re.match(exporter.counted, sample.name)) for sample in page.samples),
@@ -118,7 +129,9 @@ def compare(tree: Path, encoding: str, rounds: int) -> tuple[Cost, Cost]:
             )
             for exporter, page, cpu in zip(both, pages, spent)
         )
-    return ours_cost, theirs_cost
+    bare_seconds = bare.result()
+    assert bare_seconds
+    return ours_cost, theirs_cost, bare_seconds
 
 
 def row(ours: Cost, theirs: Cost) -> str:
@@ -131,15 +144,6 @@ def row(ours: Cost, theirs: Cost) -> str:
         f"| {ours.peak_bytes / 2**20:.1f} / {theirs.peak_bytes / 2**20:.1f} "
         f"| {ours.peak_bytes / theirs.peak_bytes:.2f}"
     )
-
-
-def floor(tree: Path, rounds: list[Cost]) -> str:
-    files = counter_files(tree)
-    program = REPOSITORY / "build/tests/bench/bench-floor"
-    output = subprocess.check_output([program], input="\n".join(map(str, files)), text=True)
-    opened, *kept = (f"{float(seconds) * 1e3:.1f}" for seconds in output.split())
-    ratios = ", ".join(f"{ours.cpu_seconds * 1e3 / float(opened):.2f}" for ours in rounds)
-    return f"{len(files)} | {opened} | {ratios} | {kept[0] if kept else 'too many descriptors'}"
 
 
 def kernel_bytes_per_descriptor(count: int = 1000) -> float:
@@ -176,20 +180,23 @@ def main() -> None:
     for devices in options.devices:
         with tempfile.TemporaryDirectory() as folder:
             tree = make_node(Path(folder), ADAPTERS, devices // ADAPTERS - 1)
-            rounds = []
+            files = counter_files(tree)
+            kept = floor(files, "kept", 5)
             for encoding in "identity", "gzip":
-                ours, theirs = compare(tree, encoding, options.rounds)
-                rounds.append(ours)
+                ours, theirs, bare = compare(tree, encoding, options.rounds)
                 print(f"| {devices} | {encoding} | {row(ours, theirs)} |", flush=True)
-            floors.append(f"| {devices} | {floor(tree, rounds)} |")
+                floors.append(
+                    f"| {devices} | {encoding} | {len(files)} | {bare * 1e3:.1f} "
+                    f"| {ours.cpu_seconds / bare:.2f} "
+                    f"| {f'{kept * 1e3:.1f}' if kept else 'too many descriptors'} |"
+                )
 
     print(
-        "\n| devices | files | open, read and close, ms | our round over that: identity, gzip ",
-        end="",
+        "\n| devices | encoding | files | open, read and close, ms | our round over that ", end=""
     )
-    print("| kept descriptors, ms |\n" + "|---" * 5 + "|", *floors, sep="\n")
+    print("| kept descriptors, ms |\n" + "|---" * 6 + "|", *floors, sep="\n")
     print(f"\nA kept sysfs descriptor pins {pinned / 1024:.1f} KiB; ", end="")
-    print(f"the default of 1,000 pins {pinned * 1000 / 2**20:.1f} MiB.")
+    print(f"the default of 2,000 pins {pinned * 2000 / 2**20:.1f} MiB.")
 
 
 if __name__ == "__main__":
