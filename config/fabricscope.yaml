@@ -91,7 +91,7 @@ rdma:
   # If false, a virtual function that no Pod has and no process has open shows its state alone.
   #unowned_vf_counters: true
   # Counter files kept open. Reading one costs a third of the CPU, and pins 4 KiB in the kernel.
-  #kept_descriptors: 1000
+  #kept_descriptors: 2000
 
 optics:
   # Time between readings of a module. A change of carrier brings one forward.

@@ -17,7 +17,7 @@ inline constexpr Setting<Duration> kVfInterval{
     "rdma.vf_interval", "30s", {.least = "10ms", .most = "1h"}};
 inline constexpr Setting<bool> kUnownedCounters{"rdma.unowned_vf_counters", "true"};
 inline constexpr Setting<uint64_t> kKeptDescriptors{
-    "rdma.kept_descriptors", "1000", {.most = "30000"}};
+    "rdma.kept_descriptors", "2000", {.most = "30000"}};
 
 extern const CollectorType kType;
 
