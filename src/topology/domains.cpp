@@ -277,11 +277,14 @@ Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absen
   if (cabling.host_links.empty()) return failure(Cause::malformed, "has no named host on a switch");
   const auto given_oddities = cabling.oddities;
   Map map = resolve_once(std::move(cabling), previous, absence, scale_up);
-  for (int run = 1; run < kMostRuns && !map.cabling.oddities.empty(); ++run) {
+  const auto is_like = [&](const Map& other) {
+    return other.seats == map.seats && other.domains == map.domains;
+  };
+  for (int run = 1; run < kMostRuns && !map.cabling.oddities.empty() && !is_like(previous); ++run) {
     cabling::Cabling same = map.cabling;
     same.oddities = given_oddities;
     Map next = resolve_once(std::move(same), map, absence, scale_up);
-    if (next.seats == map.seats && next.domains == map.domains) break;
+    if (is_like(next)) break;
     map = std::move(next);
   }
   return map;
