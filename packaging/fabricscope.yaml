@@ -156,7 +156,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 20m
-              memory: 48Mi
+              memory: 64Mi
           # User 0, since a container's other users cannot use the capabilities that are added.
           securityContext:
             allowPrivilegeEscalation: false

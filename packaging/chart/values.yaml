@@ -53,8 +53,9 @@ hostPrograms:
 gpuAccess: false
 
 # The daemon's. It has no CPU limit, since a throttled pass would look like a stuck adapter.
+# The requests cover every collector and the kernel's memory for them: see docs/performance.md.
 resources:
-  requests: {cpu: 20m, memory: 48Mi}
+  requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 256Mi}
 # Merged over the daemon's, as for seLinuxOptions.
 securityContext: {}
