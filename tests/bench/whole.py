@@ -1,7 +1,7 @@
 """The whole daemon, with every collector on at its default interval, on 8 adapters in the lab.
 
 Memory is the same there as anywhere. The emulator's processor is not, so a second daemon is the
-yardstick: it reads the same plain files in the lab as a third does on the host, in the same minutes.
+yardstick: it reads the same plain files in the lab as a third does on the host, at that time.
 """
 
 import argparse

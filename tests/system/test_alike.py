@@ -169,7 +169,7 @@ def documents(tmp_path_factory):
 
 
 def members(value):
-    """Every key with its value, at any depth. Labels, and the names of hosts and domains, are not keys of ours."""
+    """Every key of ours with its value, at any depth: no label, host or domain is one."""
     if isinstance(value, list):
         for item in value:
             yield from members(item)

@@ -79,7 +79,7 @@ def test_its_own_cost_agrees_with_the_kernel(start_daemon, tree):
         status = {line.split(":")[0]: line.split()[1:] for line in file}
     assert page.value("process_threads") == int(status["Threads"][0])
     assert 0.5 < page.value("process_resident_memory_bytes") / int(status["VmRSS"][0]) / 1024 < 1.1
-    assert page.value("process_open_fds") <= 1000 + 50
+    assert page.value("process_open_fds") <= 2000 + 50  # rdma.kept_descriptors
     version = page.one("fabric_build_info").labels["version"]
     assert fabricscope("--version").stdout == f"fabricscope {version}\n"
 

@@ -424,7 +424,7 @@ TEST_CASE("evidence that cannot be read is refused with the cause") {
       {R"("boot_id")", R"("boot")", "'boot_id' not found"},
       {R"("stuck")", R"("\u001b[2J")", "unknown word"},
       {"59.5", "-1", "not a time"},
-      {R"("resets":0)", R"("resets":-1)", "not a whole number"},
+      {R"("resets":0)", R"("resets":-1)", "is not whole"},
       {"4.0", R"("4")", "must be number"},
       {"1}]}", "1}", "end of input"},
       {"60", std::string(100'000, '['), "nested too deeply"},
