@@ -37,7 +37,7 @@ def tally(responder):
 
 def probe(lab, *flags, status=0):
     done = lab.attempt(command("probe", "--json", *flags))
-    assert done.status == status, done
+    assert done.status == status, done.stdout + done.stderr
     return json.loads(done.stdout)
 
 
