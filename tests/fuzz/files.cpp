@@ -45,7 +45,7 @@ Files files_in(std::string_view text) {
 
 class FileNode {
  public:
-  FileNode() : usual_(files_in(*sys::read_file(SAMPLES "/files.txt", 1 << 20))) {
+  FileNode() : usual_(files_in(*sys::read_file("tests/fuzz/samples/files.txt", 1 << 20))) {
     std::string root = fs::temp_directory_path() / "fuzz-files-XXXXXX";
     demand(mkdtemp(root.data()) != nullptr, "there is room for the node");
     root_ = root;

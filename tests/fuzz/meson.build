@@ -22,7 +22,6 @@ foreach name, layers : fuzz_targets
     'fuzz-' + name,
     name + '.cpp',
     dependencies: layers,
-    cpp_args: '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
     # replies.cpp has its own http::exchange(), and the first definition wins.
     link_args: ['-fsanitize=fuzzer', '-Wl,--allow-multiple-definition'],
     build_by_default: false,

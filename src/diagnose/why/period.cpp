@@ -113,7 +113,8 @@ Result<double> time_in(std::string_view typed, double end, double now) {
 
 std::string formatted(double time, const char* layout) {
   constexpr double kYear10000 = 253402300800;
-  if (!(time >= 0 && time < kYear10000)) return "?";  // a server may say anything
+  // A server may say anything.
+  if (std::isnan(time) || time < 0 || time >= kYear10000) return "?";
   const auto whole = static_cast<time_t>(time);
   std::tm parts{};
   std::string text(32, '\0');
