@@ -4,15 +4,22 @@
 #pragma once
 
 enum verbs_layout {
+// A queue pair and a context each hold a pthread_mutex_t.
+#if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+  MUTEX_BYTES = 48,
+#else
+  MUTEX_BYTES = 40,
+#endif
+
   QP_CONTEXT = 0,
   QP_NUMBER = 52,
   QP_TYPE = 60,
-  QP_BUILDERS = 184,  // the wr_* functions of an ibv_qp_ex
+  QP_BUILDERS = 144 + MUTEX_BYTES,  // the wr_* functions of an ibv_qp_ex
   QP_BUILDER_COUNT = 20,
 
   CONTEXT_DEVICE = 0,
   CONTEXT_POST_SEND = 208,
-  CONTEXT_ABI = 320,  // all ones in every context
+  CONTEXT_ABI = 280 + MUTEX_BYTES,  // all ones in every context
   DEVICE_NAME = 24,
   DEVICE_NAME_BYTES = 64,
 
