@@ -18,6 +18,11 @@ project(
 cpp = meson.get_compiler('cpp')
 static = get_option('static')
 
+# GCC fuses a multiplication and an addition there, and a margin of 10 dB is then not quite 10.
+if host_machine.cpu_family() == 'aarch64'
+  add_project_arguments('-ffp-contract=off', language: 'cpp')
+endif
+
 add_project_arguments(
   '-Wshadow',
   '-Wconversion',
