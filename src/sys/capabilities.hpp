@@ -33,7 +33,7 @@ Result<void> drop_thread_capabilities(Capabilities kept = 0);
 Result<void> drop_process_capabilities(Capabilities kept);
 
 // Leaves the next execve with those of `allowed` that are held, and with no way to more. It makes
-// system calls only, so a fork of a process with threads may call it.
+// system calls only, so a child that shares our memory may call it.
 bool bequeath_capabilities(Capabilities allowed);
 
 }  // namespace fabricscope::sys

@@ -28,7 +28,7 @@ constexpr Duration kTimeToCleanUp = 1s;
 using Streams = std::array<int, 4>;
 constexpr int kFailureStream = 3;
 
-// From here to become(), this is a fork of a process with threads: system calls only.
+// From here to become(), this is a child in its parent's memory: system calls only.
 
 bool keep_only(Streams streams) {
   // Any of them may have a number that another is about to get.
@@ -52,8 +52,9 @@ void restore_signals() {
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void become(const Command& command, const char* const* argv, Streams streams,
-                         pid_t parent) {
+// Inlined, it would write to the parent's frame.
+[[noreturn, gnu::noinline]] void become(const Command& command, const char* const* argv,
+                                        Streams streams, pid_t parent) {
   int failure_stream = streams[kFailureStream];
   if (setsid() >= 0 && keep_only(streams)) {
     failure_stream = kFailureStream;
@@ -67,6 +68,25 @@ void restore_signals() {
   const int code = errno;
   [[maybe_unused]] const ssize_t written = write(failure_stream, &code, sizeof code);
   _exit(127);
+}
+
+// fork() would make each page that any thread writes to afterwards fault once more, and
+// posix_spawn can neither drop capabilities nor tie the child's life to ours.
+Result<pid_t> spawn(const Command& command, const char* const* argv, const Streams& streams) {
+  // Were it ignored, as whoever started us may have left it, the kernel would discard the status.
+  std::signal(SIGCHLD, SIG_DFL);
+  // No handler of ours may run in the child.
+  sigset_t all;
+  sigset_t usual;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &usual);
+  const pid_t parent = getpid();
+  const pid_t pid = vfork();
+  if (pid == 0) become(command, argv, streams, parent);
+  const int code = errno;
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  if (pid < 0) return system_failure(code);
+  return pid;
 }
 
 struct Pipe {
@@ -103,7 +123,7 @@ class Child {
   }
 
  private:
-  // Just after the fork there is no such group yet.
+  // A child that could not start may have no group.
   void send(int signal) const {
     if (kill(-pid_, signal) < 0) kill(pid_, signal);
   }
@@ -128,7 +148,8 @@ Result<Exit> attend(const Command& command, const Child& child, const std::array
       return failure(Cause::timeout, "did not end in {:g}s and was killed",
                      seconds(command.timeout));
     }
-    ready = poll(waiting.data(), waiting.size(), ending ? 0 : 20);
+    const bool has_closed = std::ranges::all_of(waiting, [](pollfd pipe) { return pipe.fd < 0; });
+    ready = poll(waiting.data(), waiting.size(), ending ? 0 : has_closed ? 20 : 200);
     for (size_t stream = 0; ready > 0 && stream < waiting.size(); ++stream) {
       if (waiting[stream].revents == 0) continue;
       std::array<char, 16384> buffer;
@@ -176,15 +197,7 @@ Result<Exit> start_and_attend(const Command& command) {
   const Streams streams = {input.get(), pipes[0].writer.get(), pipes[1].writer.get(),
                            pipes[2].writer.get()};
 
-  // Were it ignored, as whoever started us may have left it, the kernel would discard the status.
-  std::signal(SIGCHLD, SIG_DFL);
-  // posix_spawn can neither drop capabilities nor tie the child's life to ours.
-  const pid_t parent = getpid();
-  const pid_t pid = fork();
-  if (pid < 0) return system_failure(errno);
-  if (pid == 0) become(command, argv.data(), streams, parent);
-
-  const Child child(pid);
+  const Child child(TRY(spawn(command, argv.data(), streams)));
   for (Pipe& pipe : pipes) pipe.writer = {};
   return attend(command, child, pipes);
 }
