@@ -76,7 +76,7 @@ std::string drop_lines(std::span<const DropSummary> drops, size_t limit) {
   std::string text;
   for (const auto& [line, total] : std::span(lines).first(shown_of(lines.size(), limit))) {
     const auto& [sentence, rate] = line;
-    text += fmt::format("{}Z  {}, {}{}\n", diagnose::why::clock_text(total.last), sentence,
+    text += fmt::format("{}  {}, {}{}\n", diagnose::why::zoned_clock_text(total.last), sentence,
                         total.count == 1 ? "once" : fmt::format("{} times", total.count),
                         rate > 0 ? fmt::format(" in samples of 1 in {}", rate) : "");
   }

@@ -9,8 +9,9 @@ Error refusal(int status, const std::string& body) {
   switch (status) {
     case 401: return failure(Cause::denied, "it wants its bearer token; give --token-file");
     case 404: return {Cause::failed, "it is not a fabricscope that has this collector", ENOENT};
-    case 503: return failure(Cause::failed, "status 503: {:.200}", printable(trim(body)));
-    default: return failure(Cause::failed, "status {}", status);
+    default:
+      if (status != 503 || trim(body).empty()) return failure(Cause::failed, "status {}", status);
+      return failure(Cause::failed, "status 503: {:.200}", printable(trim(body)));
   }
 }
 

@@ -67,6 +67,18 @@ def serve():
         yield serve
 
 
+def answered(serve, content, status=200):
+    body = content if isinstance(content, str) else json.dumps(content)
+    reply = f"HTTP/1.1 {status} Said\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    return f"http://127.0.0.1:{serve(reply.encode())}"
+
+
+def drops_with(**fields):
+    drops = json.loads((REPOSITORY / "tests/fuzz/samples/drops.json").read_text())
+    drops["records"][0].update(fields)
+    return drops
+
+
 def complaint(url, *flags):
     """Of a command that leaves SIGPIPE as it is."""
     done = fabricscope("check", "--url", url, *flags, status=3)
@@ -142,17 +154,10 @@ def test_a_redirect_is_not_followed(serve):
 
 
 def test_a_refusal_that_quotes_a_long_query_keeps_its_reason(serve):
-    body = json.dumps({"status": "error", "error": "too many series in " + "gpu01|" * 10_000})
-    reply = f"HTTP/1.1 422 Unprocessable\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-    url = f"http://127.0.0.1:{serve(reply.encode())}"
+    error = {"status": "error", "error": "too many series in " + "gpu01|" * 10_000}
+    url = answered(serve, error, 422)
     done = fabricscope("topology", "discover", "--prometheus", url, status=1)
     assert "status 422 (too many series in gpu01|" in done.stderr
-
-
-def answered(serve, content):
-    body = json.dumps(content)
-    reply = f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-    return f"http://127.0.0.1:{serve(reply.encode())}"
 
 
 @pytest.mark.parametrize(
@@ -168,19 +173,17 @@ def test_a_clock_beyond_the_calendar_is_refused(serve, command, status):
 
 
 def test_a_drop_beyond_the_calendar_is_shown_without_its_time(serve):
-    drops = json.loads((REPOSITORY / "tests/fuzz/samples/drops.json").read_text())
-    drops["records"][0]["last_timestamp_seconds"] = 1e18
+    drops = drops_with(last_timestamp_seconds=1e18)
     [line] = re.findall(r".*leaf3.*", fabricscope("drops", "--url", answered(serve, drops)).stdout)
-    assert line.startswith("?") and "3 times" in line
+    assert line.startswith("?  ") and "3 times" in line
 
 
 def test_a_count_that_fits_no_integer_is_refused(serve):
-    drops = json.loads((REPOSITORY / "tests/fuzz/samples/drops.json").read_text())
-    drops["records"][0]["count"] = 3.5e37
+    drops = drops_with(count=3.5e37)
     done = fabricscope("drops", "--url", answered(serve, drops), status=1)
     assert "the reply is not a list of" in done.stderr
 
 
 def test_a_daemon_that_cannot_answer_yet_is_quoted(serve):
-    reply = b"HTTP/1.1 503 Unavailable\r\nContent-Length: 15\r\n\r\nno verdict yet\n"
-    assert "status 503: no verdict yet" in complaint(f"http://127.0.0.1:{serve(reply)}")
+    assert "status 503: no verdict yet" in complaint(answered(serve, "no verdict yet\n", 503))
+    assert "status 503:" not in complaint(answered(serve, "", 503))

@@ -172,4 +172,8 @@ std::string clock_text(double time) {
   return formatted(time, "%T");
 }
 
+std::string zoned_clock_text(double time) {
+  return formatted(time, "%TZ");
+}
+
 }  // namespace fabricscope::diagnose::why

@@ -28,8 +28,9 @@ struct Period {
 Result<Period> period_of(std::string_view at, std::string_view since, double now);
 
 std::string range_of(double from, double to);
-std::string span_text(double seconds);  // "10m", for PromQL and for people
-std::string time_text(double time);     // "2026-03-01T14:05:00Z"
-std::string clock_text(double time);    // "14:05:00"
+std::string span_text(double seconds);      // "10m", for PromQL and for people
+std::string time_text(double time);         // "2026-03-01T14:05:00Z"
+std::string clock_text(double time);        // "14:05:00"
+std::string zoned_clock_text(double time);  // "14:05:00Z"
 
 }  // namespace fabricscope::diagnose::why
