@@ -45,8 +45,9 @@ Result<void> Collection::configure(const Settings& settings) {
 
 void Collection::follow(const Settings& settings, Inventory inventory) {
   world_ = std::make_shared<const World>(
-      World{settings, std::make_shared<const Inventory>(std::move(inventory)), passes_wanted_at_});
-  const Context context{world_->settings, *world_->inventory, clock_};
+      World{settings, std::make_shared<const Inventory>(std::move(inventory)), passes_wanted_at_,
+            world_ ? world_->edition + 1 : 0});
+  const Context context = world_->context(clock_);
   const Duration interval = context.settings.get(kInterval);
 
   // With intervals of milliseconds, three of them would be missed by a mere busy CPU.

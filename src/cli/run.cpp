@@ -61,7 +61,7 @@ class Daemon {
       // One turn for many sources costs little more than for one, and their passes drift apart.
       if (was_woken) {
         sys::wait_for_any({signals.descriptor()},
-                          std::min<Duration>(collection_.settings().get(kInterval) / 20, 250ms));
+                          std::min<Duration>(collection_.settings().get(kInterval) / 10, 500ms));
       }
       const std::optional<int> signal = signals.take();
       if (signal == SIGHUP) {

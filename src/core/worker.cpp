@@ -101,7 +101,7 @@ class Worker::Shared {
 
   void wake(Collector& collector, const World& current) {
     try {
-      collector.wake({current.settings, *current.inventory, clock});
+      collector.wake(current.context(clock));
     } catch (const std::exception& exception) {
       defect_ = internal_error(exception);
     }
@@ -115,8 +115,7 @@ class Worker::Shared {
       return;
     }
     slot->batch.clear();
-    slot->outcome =
-        collect_guarded(collector, {current.settings, *current.inventory, clock}, slot->batch);
+    slot->outcome = collect_guarded(collector, current.context(clock), slot->batch);
     if (defect_) slot->batch.report(*std::exchange(defect_, std::nullopt));
     finished_ = clock.now();
     slot->started = *started_;

@@ -16,6 +16,9 @@ struct World {
   Settings settings;
   std::shared_ptr<const Inventory> inventory;
   Instant pass_wanted_at{};  // a worker whose last pass began before this makes another at once
+  uint64_t edition = 0;
+
+  Context context(const Clock& clock) const { return {settings, *inventory, clock, edition}; }
 };
 
 class Worker {

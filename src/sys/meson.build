@@ -10,6 +10,7 @@ sys_library = static_library(
   'guarded_buffer.cpp',
   'log.cpp',
   'namespaces.cpp',
+  'netdev_news.cpp',
   'netlink.cpp',
   'netlink_message.cpp',
   'packet_socket.cpp',

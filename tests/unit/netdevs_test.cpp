@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "collectors/lock_budget.hpp"
+#include "collectors/surveyed.hpp"
 #include "fixture.hpp"
 
 namespace fabricscope::test::netdevs_test {
@@ -189,6 +190,58 @@ TEST_CASE_METHOD(Budgeted, "the turn stays among the ports when some of them go"
   CHECK(spend(0ms, 2) == Steps{1, 0});
   CHECK(spend(0ms, 0).empty());
   CHECK(batch.problems().empty());
+}
+
+struct Walked : Node {
+  // How many of so many passes walk.
+  int walks_in(int passes) {
+    int walks = 0;
+    for (; passes > 0; --passes) {
+      Batch batch;
+      Context now = context();
+      now.edition = edition;
+      known = surveyed.get(now, batch, std::exchange(has_news, false), [&] {
+        if (is_ailing) batch.report(failure(Cause::limit, "too many open files"));
+        ++walks;
+        return truth;
+      });
+    }
+    return walks;
+  }
+
+  Surveyed<int> surveyed;
+  uint64_t edition = 0;
+  bool has_news = false;
+  bool is_ailing = false;
+  int truth = 1;
+  int known = 0;
+};
+
+TEST_CASE_METHOD(Walked, "a walk that has settled is made once in thirteen passes") {
+  CHECK(walks_in(2) == 2);
+  CHECK(walks_in(26) == 2);
+  truth = 2;
+  CHECK(walks_in(12) == 0);
+  CHECK(walks_in(1) == 1);
+  CHECK(known == 2);
+}
+
+TEST_CASE_METHOD(Walked, "news or a reload brings a walk, and one more for what follows late") {
+  walks_in(3);
+  if (GENERATE(true, false)) {
+    has_news = true;
+  } else {
+    ++edition;
+  }
+  CHECK(walks_in(1) == 1);
+  truth = 2;
+  CHECK(walks_in(10) == 2);
+  CHECK(known == 2);
+}
+
+TEST_CASE_METHOD(Walked, "a walk with a problem is made on every pass") {
+  is_ailing = true;
+  CHECK(walks_in(10) == 10);
 }
 
 }  // namespace

@@ -97,6 +97,13 @@ TEST_CASE_METHOD(Server, "a Gen5 card in a Gen4 slot is told from a link that tr
   CHECK(value("path_max_bandwidth_bytes_per_second") == value("path_bandwidth_bytes_per_second"));
 }
 
+TEST_CASE_METHOD(Server, "a link that trains down after a steady time shows on the next pass") {
+  for (int steady = 0; steady < 4; ++steady) collect();
+  set_mode(GENERATE(kAdapter, kUpstream), "current", "32.0", "8");
+  collect();
+  CHECK(value("path_bandwidth_bytes_per_second") == gigabits(252.056));
+}
+
 TEST_CASE_METHOD(Server, "a narrow link above a switch is found and named") {
   set_mode(kUpstream, "current", "5.0", "8");
   collect();

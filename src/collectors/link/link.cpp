@@ -17,7 +17,7 @@ namespace {
 class LinkType final : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
-    const std::vector<Netdev> netdevs = TRY(netdevs_to_ask(context, batch));
+    const std::vector<Netdev> netdevs = TRY(netdevs_.get(context, batch));
     follow(netdevs);
     if (!drivers_) drivers_ = TRY(Drivers::open());
 
@@ -81,6 +81,7 @@ class LinkType final : public Collector {
     batch.add(metric("fabric_link_budget_exhausted_total"), {}, budget_.exhausted_passes());
   }
 
+  NetdevsToAsk netdevs_;
   std::vector<Link> links_;
   Paced<std::vector<PortIp>> ip_;
   std::optional<Drivers> drivers_;

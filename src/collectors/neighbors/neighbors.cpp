@@ -5,8 +5,10 @@
 #include "collectors/neighbors/metrics.hpp"
 #include "collectors/neighbors/samples.hpp"
 #include "collectors/neighbors/settings.hpp"
+#include "collectors/surveyed.hpp"
 #include "formats/cabling/identity.hpp"
 #include "inventory/netdevs.hpp"
+#include "sys/netdev_news.hpp"
 #include "sys/process.hpp"
 
 namespace fabricscope::neighbors {
@@ -17,7 +19,8 @@ class Neighbors final : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
     TRY(require_live_netdevs(context.inventory));
-    const Machine machine = survey(context, batch);
+    const Machine& machine =
+        machine_.get(context, batch, news_.take(), [&] { return survey(context, batch); });
     TRY(ethernet_.refresh(machine, context, batch));
     infiniband_.follow(machine);
     if (machine.ports.empty()) {
@@ -56,6 +59,8 @@ class Neighbors final : public Collector {
               1);
   }
 
+  sys::NetdevNews news_;
+  Surveyed<Machine> machine_;
   Ethernet ethernet_;
   Infiniband infiniband_;
   Networks networks_;

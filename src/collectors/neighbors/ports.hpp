@@ -23,6 +23,7 @@ enum class Link {
 struct Port {
   // For a message: its netdev, or else DEVICE/NUMBER.
   std::string name() const;
+  bool operator==(const Port&) const = default;
 
   sys::Interface netdev;  // may have no name on InfiniBand, and has none while the port is away
   std::string path;       // that netdev's folder
@@ -43,6 +44,8 @@ struct Port {
 struct Machine {
   Role role = Role::host;
   std::vector<Port> ports;
+
+  bool operator==(const Machine&) const = default;
 };
 
 Machine survey(const Context& context, Batch& batch);

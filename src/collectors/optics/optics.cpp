@@ -78,7 +78,7 @@ class Cage {
 class Optics : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
-    std::vector<Netdev> netdevs = TRY(netdevs_to_ask(context, batch));
+    std::vector<Netdev> netdevs = TRY(netdevs_.get(context, batch));
     if (!driver_) driver_.emplace(TRY(sys::Ethtool::open()));
     std::erase_if(netdevs, [&](const Netdev& it) { return mlxlink::takes_over(context, it); });
     follow(netdevs);
@@ -111,6 +111,7 @@ class Optics : public Collector {
     }
   }
 
+  NetdevsToAsk netdevs_;
   std::optional<Driver> driver_;
   std::vector<Cage> cages_;
   LockBudget budget_{kLockBudget};

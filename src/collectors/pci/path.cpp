@@ -103,7 +103,7 @@ Result<std::vector<Link>> read_links(const std::vector<std::string>& folders) {
   std::vector<Link> links;
   // A switch is two bridges with no link between them, so every second step is a link.
   for (size_t lower = 0; lower < folders.size(); lower += 2) {
-    Link link;
+    Link link{.folder = folders[lower]};
     link.trained = TRY(read_mode_at(folders[lower], "current"));
     if (!link.trained.bytes_per_second()) {
       if (lower > 0) continue;
@@ -121,6 +121,10 @@ Result<std::vector<Link>> read_links(const std::vector<std::string>& folders) {
     links.push_back(std::move(link));
   }
   return links;
+}
+
+bool is_unchanged(const Link& link) {
+  return read_mode_at(link.folder, "current").optional() == link.trained;
 }
 
 }  // namespace fabricscope::pci

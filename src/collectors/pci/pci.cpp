@@ -7,6 +7,7 @@
 #include "collectors/pci/path.hpp"
 #include "collectors/pci/platform.hpp"
 #include "collectors/pci/sensors.hpp"
+#include "collectors/surveyed.hpp"
 #include "fabricscope/text.hpp"
 #include "inventory/inventory.hpp"
 
@@ -18,15 +19,32 @@ constexpr Duration kThresholdInterval = 1h;
 constexpr Duration kAcsInterval = 1min;
 constexpr Duration kPlatformInterval = 1h;  // it looks at every PCI function
 
-void add_identity(const Device& device, const sys::Directory& function,
+// What stays for as long as no link trains anew.
+struct Fitting {
+  std::string vendor;
+  std::string device;
+  std::optional<uint64_t> numa_node;
+  std::vector<Link> links;  // none where they cannot be read
+
+  bool operator==(const Fitting&) const = default;
+};
+
+Fitting read_fitting(const Device& device, const sys::Directory& function,
+                     const std::vector<std::string>& folders, Batch& batch) {
+  auto links = read_links(folders);
+  if (!links) batch.report(links.error().within(device.name));
+  // A node of -1, for none, is no count.
+  return {function.text("vendor").value_or(""), function.text("device").value_or(""),
+          function.count("numa_node").optional(), std::move(links).value_or({})};
+}
+
+void add_identity(const Device& device, const Fitting& fitting,
                   const std::vector<std::string>& folders, Batch& batch) {
-  batch.add(
-      metric("fabric_pci_info"),
-      {device.name, device.pci_address, function.text("vendor").value_or(""),
-       function.text("device").value_or(""), folders.size() > 1 ? address_of(folders.back()) : ""},
-      1);
-  // -1, for none, is no count.
-  batch.add(metric("fabric_pci_numa_node"), {device.name}, function.count("numa_node").optional());
+  batch.add(metric("fabric_pci_info"),
+            {device.name, device.pci_address, fitting.vendor, fitting.device,
+             folders.size() > 1 ? address_of(folders.back()) : ""},
+            1);
+  batch.add(metric("fabric_pci_numa_node"), {device.name}, fitting.numa_node);
 }
 
 void add_links(const Device& device, const std::vector<Link>& links, Batch& batch) {
@@ -116,12 +134,17 @@ class Reader {
     const std::vector<std::string> folders = folders_to_root(device.pci_path);
     const auto check = [&](const auto& result) {
       if (!result) batch.report(result.error().within(device.name));
-      return static_cast<bool>(result);
     };
 
-    add_identity(device, function, folders, batch);
-    if (const auto links = read_links(folders); check(links)) {
-      add_links(device, *links, batch);
+    const bool has_news = std::exchange(sensor_failed_, false) ||
+                          !std::ranges::all_of(fitting_.last().links, is_unchanged);
+    const Fitting& fitting = fitting_.get(context, batch, has_news, [&] {
+      find_sensors(function, sensors_);
+      return read_fitting(device, function, folders, batch);
+    });
+    add_identity(device, fitting, folders, batch);
+    if (!fitting.links.empty()) {
+      add_links(device, fitting.links, batch);
       add_platform(context, device, folders, batch);
     }
     check(add_errors(device, function, batch));
@@ -149,13 +172,13 @@ class Reader {
   void add_temperatures(const Context& context, const Device& device,
                         const sys::Directory& function, Batch& batch) {
     const Instant now = context.clock.now();
-    find_sensors(function, sensors_);
     for (Sensor& sensor : sensors_) {
       const auto& celsius =
           sensor.celsius.get(now, context.settings.get(kTemperatureInterval),
                              [&] { return read_celsius(function, sensor.stem + "_input"); });
       if (!celsius) {
         batch.report(celsius.error().within(device.name));
+        sensor_failed_ = true;  // a driver that was reloaded has its sensors elsewhere
         continue;
       }
       const auto& critical = sensor.critical_celsius.get(
@@ -169,6 +192,8 @@ class Reader {
     }
   }
 
+  Surveyed<Fitting> fitting_;
+  bool sensor_failed_ = false;
   std::vector<Sensor> sensors_;
   Paced<std::vector<Acs>> acs_;
   Paced<Platform> platform_;
