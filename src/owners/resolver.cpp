@@ -46,6 +46,7 @@ void Resolver::follow(const Context& context) {
   logs_are_fresh_ = false;
   if (now_ - users_read_at_ >= Processes::kRemembered) {
     users_.clear();
+    passwd_problem_.reset();
     users_read_at_ = now_;
   }
 }
@@ -100,12 +101,16 @@ std::string Resolver::user_name(uint32_t uid) {
   const auto [user, is_new] = users_.try_emplace(uid);
   if (is_new) {
     const auto passwd = sys::read_file(settings_.get(kPasswd), kMaxPasswdBytes);
+    if (!passwd && passwd.error().cause == Cause::limit) passwd_problem_ = passwd.error();
     user->second = name_in_passwd(passwd.value_or(""), uid);
   }
   return user->second;
 }
 
 void Resolver::report(Batch& batch) const {
+  if (passwd_problem_) {
+    batch.report(failure(Cause::limit, "{}; users are shown by number", passwd_problem_->message));
+  }
   if (!logs_are_fresh_ || !logs_.error) return;
   batch.report(failure(logs_.error->cause,
                        "{}; Pods and containers are named after their logs, so check {} and {}",

@@ -47,6 +47,7 @@ class Resolver {
   PodLogs logs_;
   bool logs_are_fresh_ = false;
   std::map<uint32_t, std::string> users_;
+  std::optional<Error> passwd_problem_;
   Instant users_read_at_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "collectors/owners/addresses.hpp"
 #include "fixture.hpp"
 #include "owners/resolver.hpp"
 
@@ -109,6 +110,27 @@ TEST_CASE("a Pod and its container are named after the link to their log alone")
   host.link_container_log();
   CHECK(host.owner() == Owner{"ml", "trainer-0", "py-torch"});
   CHECK(host.problems().empty());
+}
+
+TEST_CASE("a passwd that is too large gives numbers and says so") {
+  Host host;
+  host.start({.cgroup = "0::/", .uid = 1000});
+  host.tree.write("etc", {{"passwd", std::string(17 << 20, '#')}});
+  CHECK(host.owner().user == "1000");
+  CHECK_THAT(host.problems().at(0), Catch::EndsWith("bytes; users are shown by number"));
+}
+
+TEST_CASE("a table of addresses that is too large is a problem, and one that has gone is none") {
+  Host host;
+  const auto address = *packet::Address::parse("192.0.2.1");
+  host.tree.write("proc/7/net", {{"dev", ""}});
+  host.tree.write("proc/8/net", {{"dev", ""}, {"fib_trie", std::string(5 << 20, ' ')}});
+  Namespaces namespaces(host.tree.path("proc"));
+  CHECK(!namespaces.gives(7, address));
+  CHECK(!namespaces.problem());
+  CHECK(!namespaces.gives(8, address));
+  CHECK_THAT(namespaces.problem().value_or(Error()).message,
+             Catch::Contains("fib_trie: is larger"));
 }
 
 TEST_CASE("a container whose log comes after its process is named on the next pass") {

@@ -54,10 +54,19 @@ bool Namespaces::gives(uint32_t pid, const Address& address) {
   if (is_new_process) known->second = namespace_of(process);
   const auto [found, is_new] = addresses_.try_emplace(known->second);
   if (is_new) {
-    add_ipv4(sys::read_file(process + "/net/fib_trie", kMaxTableBytes).value_or(""), found->second);
-    add_ipv6(sys::read_file(process + "/net/if_inet6", kMaxTableBytes).value_or(""), found->second);
+    add_ipv4(read_table(process, "fib_trie"), found->second);
+    add_ipv6(read_table(process, "if_inet6"), found->second);
   }
   return found->second.contains(address);
+}
+
+std::string Namespaces::read_table(const std::string& process, const std::string& name) {
+  auto table = sys::read_file(fmt::format("{}/net/{}", process, name), kMaxTableBytes);
+  if (!table && table.error().cause == Cause::limit) {
+    problem_ =
+        failure(Cause::limit, "{}; no address in it counts as a Pod's own", table.error().message);
+  }
+  return std::move(table).value_or("");
 }
 
 // InfiniBand's GIDs are no IP addresses.

@@ -25,9 +25,14 @@ class Namespaces {
   explicit Namespaces(std::string procfs);
 
   bool gives(uint32_t pid, const packet::Address& address);
+  // Why a namespace's addresses are not known, though its process lives.
+  const std::optional<Error>& problem() const { return problem_; }
 
  private:
+  std::string read_table(const std::string& process, const std::string& name);
+
   std::string procfs_;
+  std::optional<Error> problem_;
   std::map<uint32_t, uint64_t> by_process_;
   std::map<uint64_t, std::set<packet::Address>> addresses_;
 };

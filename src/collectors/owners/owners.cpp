@@ -15,12 +15,6 @@ namespace {
 
 using sys::rdma::Netlink;
 
-// Passes are not exactly an interval apart, so the nearest one counts.
-Duration census_period(const Settings& settings) {
-  const bool follows = settings.is_set(kInterval) && !settings.is_set(kCensusInterval);
-  return follows ? 0s : settings.get(kCensusInterval) - settings.get(kInterval) / 2;
-}
-
 // The kernel would answer for its own devices of the same names as a captured tree's, and would
 // load the RDMA core for the sake of our socket.
 bool has_rdma_core(const Inventory& inventory) {
@@ -40,7 +34,7 @@ class AdapterCollector : public Collector {
   Result<void> collect(const Context& context, Batch& batch) override {
     const auto devices = group_.devices(context.inventory);
     const Instant now = context.clock.now();
-    if (!taken_at_ || now - *taken_at_ >= census_period(context.settings)) {
+    if (!taken_at_ || now - *taken_at_ >= rest_between(context.settings, kCensusInterval)) {
       TRY(take(devices, context));
       taken_at_ = now;
     }
@@ -85,6 +79,7 @@ class AdapterCollector : public Collector {
     }
     earlier_.clear();
     take_addresses(devices, context.inventory, round);
+    if (const auto& problem = round.namespaces.problem()) problems_[problem->message] = *problem;
 
     if (round.may_query) {
       tenures_.look(round.held, now, context.clock.wall());
