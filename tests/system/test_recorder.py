@@ -98,7 +98,7 @@ def test_the_daemon_serves_exports_and_logs_a_finding_that_comes_and_goes(
 
     await_status("ok")
     take_down(tree, "mlx5_0")
-    daemon.wait_for_log(r"checks: critical link_down on mlx5_0/1.*: \w+")
+    daemon.wait_for_log(r"checks: link_down on mlx5_0/1.* \(critical\): \w+")
     daemon.scrape_until(lambda page: page.select("fabric_check_finding", check="link_down"), "it")
     labels = await_status("critical").one("fabric_check_finding", check="link_down").labels
     assert labels.items() >= {"severity": "critical", "scope": "node", "device": "mlx5_0"}.items()
@@ -109,8 +109,8 @@ def test_the_daemon_serves_exports_and_logs_a_finding_that_comes_and_goes(
     put(tree, "mlx5_0", "ports/1/state", "4: ACTIVE")
     put(tree, "mlx5_0", "ports/1/phys_state", "5: LinkUp")
     assert await_status("ok").select("fabric_check_finding") == []
-    assert daemon.log().count("critical link_down") == 2
-    daemon.wait_for_log("critical link_down .* is over")
+    assert daemon.log().count("checks: link_down") == 2
+    daemon.wait_for_log(r"link_down .* \(critical\) is over")
 
 
 def test_there_is_no_verdict_before_two_passes_nor_with_checks_off(start_daemon, flags):

@@ -27,7 +27,7 @@ constexpr Metric kMetrics[] = {
             "Earlier snapshots that were deleted to stay within the quota."),
 };
 
-// It rests this many times as long as it worked, and so takes at most 1% of a core.
+// It rests at least this many times as long as it worked, and so takes at most 1% of a core.
 constexpr int kRestFactor = 100;
 // By then a source that has not delivered is stuck, which is for the verdict to say.
 constexpr uint64_t kMostPassesWaited = 4;
@@ -62,8 +62,8 @@ Findings findings_of(const Verdict& verdict) {
 
 std::string title_of(const Finding& finding) {
   const std::string place = name_of(finding.place);
-  return fmt::format("{} {}{}{}", name_of(finding.severity), finding.check,
-                     place.empty() ? "" : " on ", place);
+  return fmt::format("{}{}{} ({})", finding.check, place.empty() ? "" : " on ", place,
+                     name_of(finding.severity));
 }
 
 void log_changes(const Findings& before, const Findings& after) {
@@ -110,13 +110,15 @@ class Checks final : public Collector {
  private:
   void judge_anew(const Context& context, const std::shared_ptr<const Snapshot>& snapshot) {
     const Duration window = context.settings.get(kChecksWindow);
+    const Instant start = context.clock.now();
     const Duration worked = cpu_time_of_thread();
     Evidence evidence = evidence_of(registry_->history(), *snapshot, window);
     auto judged = std::make_shared<const Judged>(
         judge_and_remember(evidence, sheet_.expectations_of(context.settings, evidence.node)));
+    const Duration rest = std::max(rest_between(context.settings, kChecksInterval),
+                                   kRestFactor * (cpu_time_of_thread() - worked));
     // However large the node is, the windows overlap, and nothing falls between two of them.
-    rested_at_ =
-        context.clock.now() + std::min(kRestFactor * (cpu_time_of_thread() - worked), window / 2);
+    rested_at_ = start + std::min(rest, window / 2);
 
     Findings findings = findings_of(judged->verdict);
     log_changes(findings_, findings);
@@ -135,8 +137,8 @@ class Checks final : public Collector {
   Saver saver_;
 };
 
-constexpr const Option* kWatchOptions[] = {&kChecksWindow, &kSnapshotsEnabled, &kSnapshotsInterval,
-                                           &kSnapshotsBytes};
+constexpr const Option* kWatchOptions[] = {&kChecksWindow, &kChecksInterval, &kSnapshotsEnabled,
+                                           &kSnapshotsInterval, &kSnapshotsBytes};
 
 }  // namespace
 

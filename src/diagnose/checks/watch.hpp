@@ -16,6 +16,9 @@ namespace fabricscope::diagnose {
 
 inline constexpr Setting<Duration> kChecksWindow{
     "checks.window", "1m", {.least = "10ms", .most = "24h"}};
+// The default holds only while `interval` is not set either.
+inline constexpr Setting<Duration> kChecksInterval{
+    "checks.interval", "15s", {.least = "10ms", .most = "1h"}};
 
 // It has no `sources`, since a Context has no registry.
 extern const CollectorType kChecksType;
