@@ -26,6 +26,7 @@ class Channel {
   Channel(sys::Fd socket, ssl_ctx_st* tls);
 
   int descriptor() const { return socket_.get(); }
+  sys::Fd release() && { return std::move(socket_); }
 
   Moved receive(std::span<char> buffer);
   Moved send(std::string_view bytes);

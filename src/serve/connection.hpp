@@ -28,6 +28,7 @@ class Connection {
   Connection(sys::Fd socket, std::shared_ptr<const Credentials> credentials);
 
   int descriptor() const { return channel_.descriptor(); }
+  sys::Fd release() && { return std::move(channel_).release(); }
   // Bytes held for a client that is slow to read.
   size_t backlog() const { return backlog_.size(); }
 

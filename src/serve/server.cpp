@@ -110,25 +110,32 @@ void Server::work() {
 }
 
 void Server::accept_one() {
-  auto socket =
-      sys::Fd::adopt(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  const auto take = [this] {
+    return sys::Fd::adopt(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  };
+  auto socket = take();
   const std::lock_guard lock(mutex_);
-  if (!socket && socket.error().cause == Cause::limit) {
+  const bool is_short = !socket && socket.error().cause == Cause::limit;
+  if (is_short) {
     if (spares_.empty()) {
       if (!clients_.empty()) cut(clients_.begin()->second, "connection_limit");
       accepting_ = false;  // trying again at once would spin; replace_spares() resumes
       return;
     }
-    spares_.pop_back();
+    // At once, before a collector takes the number. The lowest is under any limit that was lowered.
+    spares_.erase(std::ranges::min_element(spares_, {}, &sys::Fd::get));
+    socket = take();
   }
   watch(EPOLL_CTL_MOD, listener_.get(), kListenerId, EPOLLIN | EPOLLONESHOT);
   if (!socket) return;
 
   const int descriptor = socket->get();
   const uint64_t id = ++last_id_;
-  clients_.emplace(id, Client{{std::move(*socket), credentials_}, clock_.now() + timeout_});
+  clients_.emplace(
+      id, Client{{std::move(*socket), credentials_}, clock_.now() + timeout_, 0, is_short});
+  spares_lent_ += is_short ? 1 : 0;
   keep_within_limits();
-  if (!watch(EPOLL_CTL_ADD, descriptor, id, EPOLLIN | EPOLLONESHOT)) clients_.erase(id);
+  if (!watch(EPOLL_CTL_ADD, descriptor, id, EPOLLIN | EPOLLONESHOT)) dismiss(id);
 }
 
 void Server::advance(uint64_t id) {
@@ -152,12 +159,23 @@ void Server::advance(uint64_t id) {
   }
   // A helper program that is just starting holds a copy, which would keep the event alive.
   watch(EPOLL_CTL_DEL, client.connection.descriptor(), id, 0);
-  clients_.erase(id);
+  dismiss(id);
+}
+
+// A spare's number is never free on its way back, for a collector would take it and keep it.
+void Server::dismiss(uint64_t id) {
+  auto gone = clients_.extract(id);
+  sys::Fd socket = std::move(gone.mapped().connection).release();
+  if (gone.mapped().has_spare) {
+    --spares_lent_;
+    if (dup3(poller_.get(), socket.get(), O_CLOEXEC) >= 0) spares_.push_back(std::move(socket));
+  }
+  socket = {};
   replace_spares();
 }
 
 void Server::replace_spares() {
-  while (spares_.size() < kSpareDescriptors) {
+  while (spares_.size() + spares_lent_ < kSpareDescriptors) {
     auto spare = sys::Fd::adopt(fcntl(poller_.get(), F_DUPFD_CLOEXEC, 0));
     if (!spare) break;
     spares_.push_back(*std::move(spare));

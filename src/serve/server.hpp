@@ -39,6 +39,7 @@ class Server {
     Connection connection;
     Instant deadline;
     size_t backlog = 0;
+    bool has_spare = false;
     bool is_cut = false;
   };
 
@@ -48,6 +49,7 @@ class Server {
   void work();
   void accept_one();
   void advance(uint64_t id);
+  void dismiss(uint64_t id);
   void replace_spares();
   void cut(Client& client, std::string_view reason);
   void keep_within_limits();
@@ -66,8 +68,9 @@ class Server {
   std::shared_ptr<const Credentials> credentials_;
   std::map<uint64_t, Client> clients_;  // oldest first
   uint64_t last_id_;
-  // Given up for connections when the process can open no more, so that a scrape can say so.
+  // Lent to connections when the process can open no more, so that a scrape can say so.
   std::vector<sys::Fd> spares_;
+  size_t spares_lent_ = 0;
   bool accepting_ = true;
 
   std::vector<std::jthread> workers_;

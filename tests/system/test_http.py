@@ -6,7 +6,7 @@ import resource
 import socket
 import ssl
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -196,3 +196,27 @@ def test_a_scrape_is_answered_when_descriptors_have_run_out(start_daemon, tree):
         page = daemon.scrape()
     assert page.value("process_max_fds") == limit
     assert page.value("fabric_http_connections_cut_total", reason="connection_limit") > 0
+
+
+def test_spare_descriptors_keep_their_numbers_through_a_shortage(start_daemon, tree):
+    daemon = start_daemon("--sysfs", tree, "--interval=1h", "--set=http.timeout=5m")
+    pid = daemon.process.pid
+
+    def pollers():
+        """The spares are copies of the server's."""
+        found = set()
+        for name in os.listdir(f"/proc/{pid}/fd"):
+            with suppress(FileNotFoundError):
+                if "eventpoll" in os.readlink(f"/proc/{pid}/fd/{name}"):
+                    found.add(int(name))
+        return found
+
+    before, usual = pollers(), resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (max(before) + 1, usual[1]))
+    with ExitStack() as idle:
+        while len(pollers()) == len(before):
+            idle.enter_context(connect(daemon))
+            daemon.scrape()
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
+        daemon.scrape()
+    wait_until(lambda: pollers() == before, "each spare to be back in its place")
