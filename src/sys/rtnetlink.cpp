@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "fabricscope/text.hpp"
+#include "sys/netlink.hpp"
 
 namespace fabricscope::sys {
 namespace {
@@ -33,7 +34,11 @@ Result<Rtnetlink> Rtnetlink::open() {
   Rtnetlink opened;
   opened.socket_.reset(nl_socket_alloc());
   if (!opened.socket_) return system_failure(ENOMEM);
-  TRY(check(nl_connect(opened.socket_.get(), NETLINK_ROUTE)));
+  const int connected = nl_connect(opened.socket_.get(), NETLINK_ROUTE);
+  // libnl has no word for running out of descriptors.
+  if (connected < 0 && (errno == EMFILE || errno == ENFILE))
+    return system_failure(errno, "rtnetlink");
+  TRY(check(connected));
   // The kernel has queued its one answer by the time that a request is sent, so nothing can wait.
   nl_socket_disable_auto_ack(opened.socket_.get());
   TRY(check(nl_socket_set_nonblocking(opened.socket_.get())));
@@ -60,8 +65,7 @@ Result<void> Rtnetlink::dump(uint16_t type, size_t header_size, size_t most,
         return failure(Cause::failed, "the list changed while it was read");
       }
       if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR) {
-        const int code = -netlink::load<int>(payload).value_or(0);
-        return code > 0 ? system_failure(code) : Result<void>();
+        return netlink::outcome_of(message);
       }
       if (payload.size() >= header_size) each(payload);
     }
@@ -123,7 +127,8 @@ Result<netlink::Payload> Rtnetlink::exchange(const Message& request, size_t head
 
   const netlink::Payload payload(static_cast<uint8_t*>(nlmsg_data(reply)), nlmsg_datalen(reply));
   if (reply->nlmsg_type == NLMSG_ERROR) {
-    return system_failure(-netlink::load<int>(payload).value_or(-EBADMSG));
+    TRY(netlink::outcome_of(reply));
+    return system_failure(EBADMSG);
   }
   if (payload.size() < header_size) return system_failure(EBADMSG);
   return payload;

@@ -4,11 +4,13 @@
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <net/if.h>
+#include <sys/resource.h>
 
 #include <climits>
 #include <set>
 
 #include "sys/ethtool.hpp"
+#include "sys/rtnetlink.hpp"
 
 namespace fabricscope::sys::netlink::netlink_test {
 namespace {
@@ -73,6 +75,16 @@ TEST_CASE("an error whose number cannot be negated is still an error") {
   } last;
   last.header.nlmsg_len = sizeof last;
   CHECK(outcome_of(&last.header).error().code == EPROTO);
+}
+
+TEST_CASE("rtnetlink names a shortage of descriptors as one") {
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  const auto opened = Rtnetlink::open();
+  setrlimit(RLIMIT_NOFILE, &usual);
+  CHECK(opened.error().cause == Cause::limit);
 }
 
 TEST_CASE("ethtool's netlink and its ioctl agree on the loopback's link") {
