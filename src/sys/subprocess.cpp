@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 #include "sys/capabilities.hpp"
@@ -59,6 +60,8 @@ void restore_signals() {
   if (setsid() >= 0 && keep_only(streams)) {
     failure_stream = kFailureStream;
     restore_signals();
+    // Its parent sleeps until execve(), which a hung mount can hold up.
+    alarm(static_cast<unsigned>((command.timeout + kTimeToCleanUp) / 1s) + 2);
     if ((command.root.empty() || chroot(command.root.c_str()) == 0) &&
         bequeath_capabilities(command.capabilities) && chdir("/") == 0 &&
         prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent) {
@@ -70,11 +73,35 @@ void restore_signals() {
   _exit(127);
 }
 
+// A child that has given up its capabilities could be traced by any process of our user, and for a
+// moment it has our memory. Memory that is not dumpable cannot be.
+class Untraceable {
+ public:
+  Untraceable() {
+    const std::lock_guard lock(mutex);
+    if (holders++ > 0) return;
+    was_dumpable = prctl(PR_GET_DUMPABLE) == 1;
+    if (was_dumpable) prctl(PR_SET_DUMPABLE, 0L);
+  }
+  Untraceable(const Untraceable&) = delete;
+  Untraceable& operator=(const Untraceable&) = delete;
+  ~Untraceable() {
+    const std::lock_guard lock(mutex);
+    if (--holders == 0 && was_dumpable) prctl(PR_SET_DUMPABLE, 1L);
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline int holders = 0;
+  static inline bool was_dumpable = false;
+};
+
 // fork() would make each page that any thread writes to afterwards fault once more, and
 // posix_spawn can neither drop capabilities nor tie the child's life to ours.
 Result<pid_t> spawn(const Command& command, const char* const* argv, const Streams& streams) {
   // Were it ignored, as whoever started us may have left it, the kernel would discard the status.
   std::signal(SIGCHLD, SIG_DFL);
+  const Untraceable untraceable;
   // No handler of ours may run in the child.
   sigset_t all;
   sigset_t usual;
@@ -133,8 +160,12 @@ class Child {
 
 // Reads the child's output, errors and failure to start until it ends. The pipes' closing cannot
 // tell that: the program may close them early, or leave them to a process that stays.
-Result<Exit> attend(const Command& command, const Child& child, const std::array<Pipe, 3>& pipes) {
-  const Instant deadline = SteadyClock::now() + command.timeout;
+Result<Exit> attend(const Command& command, const Child& child, const std::array<Pipe, 3>& pipes,
+                    Instant deadline) {
+  if (SteadyClock::now() >= deadline) {
+    return failure(Cause::timeout, "did not start in {:g}s and was killed",
+                   seconds(command.timeout));
+  }
   std::array<std::string, 3> texts;
   auto& [output, errors, start_failure] = texts;
   std::array<pollfd, 3> waiting{};
@@ -197,9 +228,10 @@ Result<Exit> start_and_attend(const Command& command) {
   const Streams streams = {input.get(), pipes[0].writer.get(), pipes[1].writer.get(),
                            pipes[2].writer.get()};
 
+  const Instant deadline = SteadyClock::now() + command.timeout;
   const Child child(TRY(spawn(command, argv.data(), streams)));
   for (Pipe& pipe : pipes) pipe.writer = {};
-  return attend(command, child, pipes);
+  return attend(command, child, pipes, deadline);
 }
 
 }  // namespace

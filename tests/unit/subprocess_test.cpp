@@ -2,9 +2,12 @@
 
 #include <catch2/catch.hpp>
 #include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <csignal>
+#include <future>
 #include <thread>
 
 #include "fabricscope/text.hpp"
@@ -60,6 +63,30 @@ TEST_CASE("a program's status and both its outputs come back, however long") {
 TEST_CASE("a program's status comes back to a process that was started with SIGCHLD ignored") {
   std::signal(SIGCHLD, SIG_IGN);
   CHECK(sys::run(script("exit 3")).value_or({}).status == 3);
+}
+
+TEST_CASE("a program whose file does not open is killed, and meanwhile we cannot be traced") {
+  const Tree tree;
+  tree.write("bin", {{"stalled", "#!/bin/sh"}});
+  const std::string program = tree.path("bin/stalled");
+  chmod(program.c_str(), 0755);
+  // A lease holds up whoever opens the file, for 45 s.
+  const auto lease = sys::Fd::adopt(open(program.c_str(), O_RDONLY | O_CLOEXEC));
+  REQUIRE(fcntl(lease->get(), F_SETSIG, SIGURG) == 0);
+  REQUIRE(fcntl(lease->get(), F_SETLEASE, F_WRLCK) == 0);
+
+  auto outcome = std::async(std::launch::async, [&] { return sys::run({program, {}, 10ms}); });
+  bool was_shielded = false;
+  while (outcome.wait_for(10ms) != std::future_status::ready) {
+    was_shielded |= prctl(PR_GET_DUMPABLE) == 0;
+  }
+  const auto exit = outcome.get();
+  REQUIRE_FALSE(exit);
+  CHECK_THAT(exit.error().message, Contains("did not start in 0.01s"));
+  CHECK(fcntl(lease->get(), F_SETLEASE, F_UNLCK) == 0);  // so it had not run out
+  CHECK(was_shielded);
+  CHECK(prctl(PR_GET_DUMPABLE) == 1);
+  CHECK_FALSE(has_children());
 }
 
 TEST_CASE("arguments reach a program as they are") {
