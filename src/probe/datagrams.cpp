@@ -169,7 +169,11 @@ Result<void> Datagrams::restart(size_t path) {
   // Soft-RoCE raises no event for a failure alone, so from now on every send raises one.
   sends_have_failed_ = true;
   TRY(ask_for_events(departures_.get()));
-  TRY(verbs::modify(way.pair, {.qp_state = IBV_QPS_RESET}, 0));
+  // It also reports a failure just before it stops the pair, which can undo a prompt reset. That
+  // reset waits for it, so a second one holds.
+  for (int reset = 0; reset < 2; ++reset) {
+    TRY(verbs::modify(way.pair, {.qp_state = IBV_QPS_RESET}, 0));
+  }
   TRY(start(way.pair));
   for (uint32_t number = way.completed; number != way.posted; ++number) {
     TRY(post_send(path, number));
