@@ -44,6 +44,11 @@ def test_status_lists_ports_in_natural_order_with_their_reasons(tree):
     assert "\x1b" not in text
 
 
+def test_a_copy_of_sysfs_is_given_as_the_reason_that_no_owner_is_known(tree):
+    text = fabricscope("status", "--sysfs", tree, "--interval=50ms", "--collectors=owners").stdout
+    assert "is not a running kernel's sysfs" in text
+
+
 def test_status_has_colour_only_on_a_terminal_that_wants_it(tmp_path):
     words = "status", "--sysfs", make_node(tmp_path, 1), "--interval", "50ms"
     assert "\x1b[32mactive" in on_a_terminal(*words, TERM="xterm")

@@ -159,9 +159,10 @@ class AdapterCollector : public Collector {
 class Limits : public Collector {
  public:
   Result<void> collect(const Context& context, Batch& batch) override {
+    const Inventory& inventory = context.inventory;
+    if (!context.settings.get(kWorkloads)) TRY(require_live_netdevs(inventory));
     resolver_.follow(context);
     resolver_.report_watch(batch);
-    const Inventory& inventory = context.inventory;
     if (inventory.tenants || !context.settings.get(kFollowDevices) || !has_rdma_core(inventory)) {
       return {};
     }
@@ -186,7 +187,8 @@ class Limits : public Collector {
 
 std::vector<Source> sources(const Context& context) {
   const bool is_live = has_rdma_core(context.inventory);
-  if (!is_live && !context.settings.get(kWorkloads)) return {};
+  const bool is_copy = !require_live_netdevs(context.inventory);
+  if (!is_live && !is_copy && !context.settings.get(kWorkloads)) return {};
   std::vector<Source> all;
   if (is_live) all = source_per_adapter<AdapterCollector>(context);
   all.push_back(one_source<Limits>(context).front());
