@@ -1,5 +1,6 @@
 """The chart on a real kubelet. The tests share one Node and one release, and run in order."""
 
+import base64
 import re
 import signal
 
@@ -121,7 +122,7 @@ def test_the_sidecar_labels_its_node_by_what_the_daemon_hears(node):
 
 
 @pytest.fixture(scope="module")
-def upgraded(node, trainer, tmp_path_factory):
+def upgraded(node, trainer):
     """The release again, with a map and all that is optional."""
     # mlxlink's stand-in is a script, so it needs the host's shell, loader and libraries.
     node.lab.write(
@@ -140,12 +141,10 @@ def upgraded(node, trainer, tmp_path_factory):
     socket = "/run/lldpd/lldpd.socket"
     start_lldpd(node.lab, ["system hostname as-lldpd-says"], socket, timeout=PATIENCE_SECONDS)
 
-    fabric = tmp_path_factory.mktemp("map") / "fabric.map"
     stored = (REPOSITORY / "tests/system/topology/version-1.map").read_text()
-    fabric.write_text(stored.replace("gpu1.", f"{NODE}."))
-    create = f"-n {NAMESPACE} create configmap fabricscope-map --dry-run=client -o yaml".split()
-    filled = node.cluster.run("kubectl", *create, f"--from-file={fabric}")
-    node.cluster.run("kubectl", "apply", "--server-side", "--force-conflicts", "-f-", stdin=filled)
+    fabric = base64.b64encode(stored.replace("gpu1.", f"{NODE}.").encode()).decode()
+    patch = f"-n {NAMESPACE} patch configmap fabricscope-map --type merge --patch-file /dev/stdin"
+    node.cluster.run("kubectl", *patch.split(), stdin=f"binaryData: {{fabric.map: {fabric}}}")
 
     roll_out(
         node,
