@@ -77,7 +77,7 @@ void Session::read_ports(const Context& context, Readings& readings, Batch& batc
   std::erase_if(devices, [&](const Device& device) { return !is_in_use(device, with_flows); });
   // One thread reads them all, unless a device hangs and has to be told from the others.
   using Reading = Result<std::optional<Transmitted>>;
-  const auto all = port_reads_.run("all devices", [devices]() -> Result<std::vector<Reading>> {
+  const auto all = joint_reads_.run("all devices", [devices]() -> Result<std::vector<Reading>> {
     std::vector<Reading> each;
     std::ranges::transform(devices, std::back_inserter(each), read_transmitted);
     return each;
