@@ -283,7 +283,8 @@ networks:
 checks:
   # The time that the daemon's own verdict is about. `check` has --window.
   #window: 1m
-  # Time between verdicts. If `interval` is set and this is not, it follows `interval`.
+  # Time between verdicts, at most half of `window`. If `interval` is set and this is not, it
+  # follows `interval`.
   #interval: 15s
   # The cabling sheet, in CSV or YAML, read again when it changes. See docs/cabling-sheet.md.
   #expect: ""

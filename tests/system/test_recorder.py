@@ -165,3 +165,14 @@ def test_alone_a_command_gives_up_on_an_adapter_that_hangs(tree, flags):
     assert [(it["check"], it["device"]) for it in verdict["findings"]] == [
         ("adapter_hung", "mlx5_0")
     ]
+
+
+def test_a_verdict_stands_for_its_interval_unless_the_settings_change(start_daemon, tree, flags):
+    slow = "--interval=50ms", "--set=checks.interval=1h", "--set=checks.window=24h"
+    daemon = start_daemon(*flags, *slow)
+    daemon.scrape_until(lambda page: page.select("fabric_check_status", status="ok"), "a verdict")
+    take_down(tree, "mlx5_0")
+    daemon.scrape_fresh()
+    assert daemon.scrape_after_passes(40, "checks").select("fabric_check_status", status="ok")
+    daemon.reload()
+    daemon.wait_for_log("checks: link_down")

@@ -93,7 +93,9 @@ class Checks final : public Collector {
     ++passes_;
     // The first pass may come before the first snapshot that lists the sources.
     const bool is_ready = passes_ > kMostPassesWaited || (passes_ > 1 && has_two_passes(*snapshot));
-    const bool is_due = latest_ ? context.clock.now() >= rested_at_ : is_ready;
+    const Instant now = context.clock.now();
+    const bool is_outdated = now >= outdated_at_ || context.edition != edition_;
+    const bool is_due = latest_ ? is_outdated && now >= rested_at_ : is_ready;
     if (is_due) judge_anew(context, snapshot);
 
     batch.add(find_metric(kMetrics, "fabric_check_status"),
@@ -115,10 +117,11 @@ class Checks final : public Collector {
     Evidence evidence = evidence_of(registry_->history(), *snapshot, window);
     auto judged = std::make_shared<const Judged>(
         judge_and_remember(evidence, sheet_.expectations_of(context.settings, evidence.node)));
-    const Duration rest = std::max(rest_between(context.settings, kChecksInterval),
-                                   kRestFactor * (cpu_time_of_thread() - worked));
     // However large the node is, the windows overlap, and nothing falls between two of them.
-    rested_at_ = start + std::min(rest, window / 2);
+    const Duration longest = (window - context.settings.get(kInterval)) / 2;
+    outdated_at_ = start + std::min(rest_between(context.settings, kChecksInterval), longest);
+    rested_at_ = start + std::min(kRestFactor * (cpu_time_of_thread() - worked), longest);
+    edition_ = context.edition;
 
     Findings findings = findings_of(judged->verdict);
     log_changes(findings_, findings);
@@ -131,7 +134,9 @@ class Checks final : public Collector {
   const std::shared_ptr<const Registry> registry_;
   std::shared_ptr<const Judged> latest_;
   Findings findings_;  // they point into latest_
+  Instant outdated_at_;
   Instant rested_at_;
+  uint64_t edition_ = 0;
   uint64_t passes_ = 0;
   KeptSheet sheet_;
   Saver saver_;
