@@ -2,10 +2,12 @@
 // steady node finds the same each time.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <utility>
 
 #include "fabricscope/collector.hpp"
+#include "sys/shortage.hpp"
 
 namespace fabricscope {
 
@@ -26,7 +28,14 @@ class Surveyed {
       return found_;
     }
     const size_t problems = batch.problems().size();
+    const uint64_t shortages = sys::descriptor_shortages();
     T found = walk();
+    // What it missed has not gone, and must keep its counts.
+    if (sys::descriptor_shortages() != shortages) {
+      if (batch.problems().size() == problems) batch.report(system_failure(EMFILE));
+      passes_to_spare_ = 0;
+      return found_;
+    }
     const bool has_settled = is_quiet && found == found_ && batch.problems().size() == problems;
     passes_to_spare_ = has_settled ? kMostPassesSpared : 0;
     found_ = std::move(found);

@@ -11,11 +11,19 @@
 #include <span>
 
 #include "fabricscope/text.hpp"
+#include "sys/shortage.hpp"
 
 namespace fabricscope::sys {
 namespace {
 
 constexpr int kFolderFlags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+
+thread_local uint64_t shortages = 0;
+
+Result<Fd> opened(int returned, std::string_view name = {}) {
+  if (returned < 0 && (errno == EMFILE || errno == ENFILE)) ++shortages;
+  return Fd::adopt(returned, name);
+}
 
 // sysfs gives a whole attribute to the first read, so there is no second one to find its end.
 Result<std::string_view> read_attribute(const Fd& file, std::span<char> buffer, bool again) {
@@ -40,20 +48,24 @@ Result<std::string> read_to_end(const Fd& file, const std::string& path, size_t 
 
 }  // namespace
 
+uint64_t descriptor_shortages() {
+  return shortages;
+}
+
 Result<Directory> Directory::open(const std::string& path) {
-  return Directory(TRY(Fd::adopt(::open(path.c_str(), kFolderFlags), path)));
+  return Directory(TRY(opened(::open(path.c_str(), kFolderFlags), path)));
 }
 
 Result<Directory> Directory::folder(const std::string& name) const {
-  return Directory(TRY(Fd::adopt(openat(fd_.get(), name.c_str(), kFolderFlags), name)));
+  return Directory(TRY(opened(openat(fd_.get(), name.c_str(), kFolderFlags), name)));
 }
 
 Result<Fd> Directory::file(const std::string& name) const {
-  return Fd::adopt(openat(fd_.get(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), name);
+  return opened(openat(fd_.get(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), name);
 }
 
 Result<std::vector<Directory::Entry>> Directory::list() const {
-  const Fd readable = TRY(Fd::adopt(openat(fd_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+  const Fd readable = TRY(opened(openat(fd_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
   std::vector<Entry> entries;
   alignas(dirent64) std::array<char, 8192> buffer;
   while (const ssize_t size = getdents64(readable.get(), buffer.data(), buffer.size())) {
@@ -76,14 +88,14 @@ Result<Directory::Stamp> Directory::stamp() const {
 }
 
 Result<std::string> Directory::text(const std::string& name) const {
-  const Fd opened = TRY(file(name));
+  const Fd attribute = TRY(file(name));
   std::array<char, 4096> page;
-  return std::string(TRY(read_attribute(opened, page, false).within(name)));
+  return std::string(TRY(read_attribute(attribute, page, false).within(name)));
 }
 
 Result<uint64_t> Directory::count(const std::string& name) const {
-  const Fd opened = TRY(file(name));
-  return read_count(opened).within(name);
+  const Fd attribute = TRY(file(name));
+  return read_count(attribute).within(name);
 }
 
 Result<std::string> Directory::whole(const std::string& name, size_t max_bytes) const {
@@ -117,7 +129,7 @@ Result<std::string> resolve(const std::string& path) {
 }
 
 Result<std::string> read_file(const std::string& path, size_t max_bytes) {
-  const Fd file = TRY(Fd::adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), path));
+  const Fd file = TRY(opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), path));
   return read_to_end(file, path, max_bytes);
 }
 

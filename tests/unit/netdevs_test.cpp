@@ -5,6 +5,7 @@
 #include "collectors/lock_budget.hpp"
 #include "collectors/surveyed.hpp"
 #include "fixture.hpp"
+#include "without_descriptors.hpp"
 
 namespace fabricscope::test::netdevs_test {
 namespace {
@@ -202,6 +203,7 @@ struct Walked : Node {
       now.edition = edition;
       known = surveyed.get(now, batch, std::exchange(has_news, false), [&] {
         if (is_ailing) batch.report(failure(Cause::limit, "too many open files"));
+        if (is_short) CHECK_FALSE(without_descriptors([] { return sys::Directory::open("/"); }));
         ++walks;
         return truth;
       });
@@ -212,6 +214,7 @@ struct Walked : Node {
   Surveyed<int> surveyed;
   uint64_t edition = 0;
   bool has_news = false;
+  bool is_short = false;
   bool is_ailing = false;
   int truth = 1;
   int known = 0;
@@ -237,6 +240,14 @@ TEST_CASE_METHOD(Walked, "news or a reload brings a walk, and one more for what 
   truth = 2;
   CHECK(walks_in(10) == 2);
   CHECK(known == 2);
+}
+
+TEST_CASE_METHOD(Walked, "a walk that runs out of descriptors changes nothing") {
+  walks_in(1);
+  is_short = true;
+  truth = 0;
+  CHECK(walks_in(5) == 5);
+  CHECK(known == 1);
 }
 
 TEST_CASE_METHOD(Walked, "a walk with a problem is made on every pass") {

@@ -4,13 +4,13 @@
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <net/if.h>
-#include <sys/resource.h>
 
 #include <climits>
 #include <set>
 
 #include "sys/ethtool.hpp"
 #include "sys/rtnetlink.hpp"
+#include "without_descriptors.hpp"
 
 namespace fabricscope::sys::netlink::netlink_test {
 namespace {
@@ -78,12 +78,7 @@ TEST_CASE("an error whose number cannot be negated is still an error") {
 }
 
 TEST_CASE("rtnetlink names a shortage of descriptors as one") {
-  rlimit usual{};
-  getrlimit(RLIMIT_NOFILE, &usual);
-  const rlimit none{0, usual.rlim_max};
-  setrlimit(RLIMIT_NOFILE, &none);
-  const auto opened = Rtnetlink::open();
-  setrlimit(RLIMIT_NOFILE, &usual);
+  const auto opened = test::without_descriptors(Rtnetlink::open);
   CHECK(opened.error().cause == Cause::limit);
 }
 

@@ -118,8 +118,10 @@ bool Lldpd::any_carrier_changed(const Machine& machine, Instant now) {
   bool any = false;
   std::map<std::string, Carrier> carriers;
   for (const Port& port : machine.ports) {
-    Carrier carrier{carrier_changes(port.path)};
+    const auto changes = carrier_changes(port.path);
+    Carrier carrier{changes.value_or(0)};
     if (const auto known = carriers_.find(port.netdev.name); known != carriers_.end()) {
+      carrier.changes = changes.value_or(known->second.changes);
       const bool has_changed = known->second.changes != carrier.changes;
       carrier.changed_after = has_changed ? last_pass_ : known->second.changed_after;
       any = any || has_changed;

@@ -141,9 +141,9 @@ Machine survey(const Context& context, Batch& batch) {
   return machine;
 }
 
-uint64_t carrier_changes(const std::string& path) {
+std::optional<uint64_t> carrier_changes(const std::string& path) {
   const auto folder = sys::Directory::open(path);
-  return folder ? folder->count("carrier_changes").value_or(0) : 0;
+  return folder ? folder->count("carrier_changes").optional() : std::nullopt;
 }
 
 }  // namespace fabricscope::neighbors

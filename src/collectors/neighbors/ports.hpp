@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,6 @@ struct Machine {
 Machine survey(const Context& context, Batch& batch);
 
 // How often the carrier of the netdev at `path` has come or gone.
-uint64_t carrier_changes(const std::string& path);
+std::optional<uint64_t> carrier_changes(const std::string& path);
 
 }  // namespace fabricscope::neighbors

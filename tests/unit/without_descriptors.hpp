@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/resource.h>
+
+namespace fabricscope::test {
+
+// What `work` returns while the process can open nothing.
+auto without_descriptors(const auto& work) {
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  auto outcome = work();
+  setrlimit(RLIMIT_NOFILE, &usual);
+  return outcome;
+}
+
+}  // namespace fabricscope::test
