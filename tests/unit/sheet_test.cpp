@@ -27,6 +27,14 @@ std::string rows_in(const std::string& text) {
   return fmt::format("{}", fmt::join(rows, "; "));
 }
 
+TEST_CASE("a cell that is too long is cut between two characters") {
+  std::string label;
+  for (int letter = 0; letter < 100; ++letter) label += "€";
+  const auto read = sheet::read_for_node("port,switch,label\nrail0,leaf0," + label, "gpu1");
+  REQUIRE(read);
+  CHECK(read->rows.at(0).label == label.substr(0, 258));
+}
+
 // Each of three rails hears port 1 of the leaf with that number.
 std::string cabled(std::string_view leaves) {
   std::string lines = "rails 3\n";

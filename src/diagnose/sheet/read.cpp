@@ -126,7 +126,9 @@ class Reader {
       if (cell->empty()) continue;
       const std::string text = unguarded(*cell);
       auto* const place = static_cast<char*>(sheet.texts->allocate(text.size() + 1, 1));
-      *cell = {place, text.copy(place, cabling::kMaxNameBytes + 1)};
+      size_t size = std::min(text.size(), cabling::kMaxNameBytes + 1);
+      while (size < text.size() && utf8_length(std::string_view(text).substr(size)) == 0) ++size;
+      *cell = {place, text.copy(place, size)};
     }
     return row;
   }
