@@ -39,10 +39,12 @@ class Daemon {
     started_with_ = std::move(settings);
     if (!config_.path.empty()) sys::log(Severity::info, "settings from " + config_.path);
     privileges_ = Privileges::give_up_unused(started_with_, config_.path);
+    std::vector<sys::Fd> spares = serve::Server::reserve_spares();
     TRY(collection_.configure(started_with_));
-    server_ = TRY(serve::Server::start(
-        started_with_, std::move(credentials),
-        serve::routes(collection_.registry(), peaks_, telemetry_, {}), telemetry_, {}));
+    server_ =
+        TRY(serve::Server::start(started_with_, std::move(credentials),
+                                 serve::routes(collection_.registry(), peaks_, telemetry_, {}),
+                                 telemetry_, {}, std::move(spares)));
     const size_t devices = collection_.inventory().devices.size();
     sys::log(Severity::info, fmt::format("version {}, {}, serving {}/metrics", kVersion,
                                          count_of(devices, "RDMA device"), server_->url()));

@@ -28,8 +28,18 @@ constexpr const Metric& kCut = own::metric("fabric_http_connections_cut_total");
 
 }  // namespace
 
+std::vector<sys::Fd> Server::reserve_spares() {
+  std::vector<sys::Fd> spares;
+  for (size_t i = 0; i < kSpareDescriptors; ++i) {
+    if (auto spare = sys::Fd::adopt(epoll_create1(EPOLL_CLOEXEC)))
+      spares.push_back(*std::move(spare));
+  }
+  return spares;
+}
+
 Result<std::unique_ptr<Server>> Server::start(const Settings& settings, Credentials credentials,
-                                              Answer answer, Telemetry& telemetry, Clock clock) {
+                                              Answer answer, Telemetry& telemetry, Clock clock,
+                                              std::vector<sys::Fd> spares) {
   sys::Fd listener = TRY(sys::listen_on(settings.get(kListen), SOCK_STREAM));
   const int on = 1;  // connections inherit it
   setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -38,6 +48,7 @@ Result<std::unique_ptr<Server>> Server::start(const Settings& settings, Credenti
   std::unique_ptr<Server> server(new Server(settings, std::move(listener), std::move(poller),
                                             std::move(stop), std::move(answer), telemetry,
                                             std::move(clock)));
+  server->spares_ = std::move(spares);
   server->use(std::move(credentials));
   if (!server->watch(EPOLL_CTL_ADD, server->stop_.descriptor(), kStopId, EPOLLIN) ||
       !server->watch(EPOLL_CTL_ADD, server->listener_.get(), kListenerId, EPOLLIN | EPOLLONESHOT)) {
@@ -65,7 +76,6 @@ Server::Server(const Settings& settings, sys::Fd listener, sys::Fd poller, sys::
        {"deadline", "connection_limit", "backlog_limit", "request_size", "tls"}) {
     telemetry_.count(kCut, reason, 0);
   }
-  replace_spares();
 }
 
 Server::~Server() {

@@ -21,8 +21,13 @@ class Server {
   // What all slow readers together may make the daemon hold.
   static constexpr size_t kMaxBacklogBytes = 32 << 20;
 
+  // Taken before the collectors start, these have the lowest numbers, which a limit that is lowered
+  // later still allows.
+  static std::vector<sys::Fd> reserve_spares();
+
   static Result<std::unique_ptr<Server>> start(const Settings& settings, Credentials credentials,
-                                               Answer answer, Telemetry& telemetry, Clock clock);
+                                               Answer answer, Telemetry& telemetry, Clock clock,
+                                               std::vector<sys::Fd> spares = reserve_spares());
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();  // frees the port

@@ -186,6 +186,15 @@ def test_unusable_tls_files_are_named(pki, certificate, key, complaint):
     assert complaint in fabricscope("run", "--check-config", *flags, status=2).stderr
 
 
+def test_a_scrape_is_answered_under_a_limit_that_is_below_all_collectors_files(start_daemon, tree):
+    daemon = start_daemon("--sysfs", tree, "--interval=1h")
+    folder = f"/proc/{daemon.process.pid}/fd"
+    kinds = [os.readlink(f"{folder}/{number}") for number in range(9)]
+    assert kinds[5:] == ["anon_inode:[eventpoll]"] * 4, "the spares follow the signals and the bell"
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (9, 9))
+    assert [daemon.scrape().value("process_max_fds") for _ in range(10)] == [9] * 10
+
+
 def test_a_scrape_is_answered_when_descriptors_have_run_out(start_daemon, tree):
     daemon = start_daemon("--sysfs", tree, "--interval=1h", "--set=http.timeout=5m")
     limit = max(map(int, os.listdir(f"/proc/{daemon.process.pid}/fd"))) + 1
@@ -203,7 +212,7 @@ def test_spare_descriptors_keep_their_numbers_through_a_shortage(start_daemon, t
     pid = daemon.process.pid
 
     def pollers():
-        """The spares are copies of the server's."""
+        """The spares are among them."""
         found = set()
         for name in os.listdir(f"/proc/{pid}/fd"):
             with suppress(FileNotFoundError):
