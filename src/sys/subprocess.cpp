@@ -108,7 +108,7 @@ Result<pid_t> spawn(const Command& command, const char* const* argv, const Strea
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &usual);
   const pid_t parent = getpid();
-  const pid_t pid = vfork();
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions): an alarm bounds our wait
   if (pid == 0) become(command, argv, streams, parent);
   const int code = errno;
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
