@@ -36,6 +36,11 @@ def test_it_holds_the_binary_and_nothing_else(image, tmp_path):
         assert root.extractfile("fabricscope").read() == BINARY.read_bytes()
 
 
+def test_the_archive_lists_its_folders_so_that_skopeo_needs_no_root(image):
+    with tarfile.open(image[0]) as archive:
+        assert [entry.name for entry in archive if entry.isdir()] == ["blobs", "blobs/sha256"]
+
+
 def test_it_is_also_an_archive_of_dockers_under_the_binarys_version(image):
     version = fabricscope("--version").stdout.split()[-1]
     name = f"docker-archive:{image[0]}:localhost/fabricscope:{version}"
