@@ -1,4 +1,4 @@
-"""Clients that behave badly, run in the guest. One that the daemon cuts off comes back.
+"""Clients that behave badly. One that the daemon cuts off comes back.
 
 usage: crowd.py PORT CLIENTS SECONDS
 """

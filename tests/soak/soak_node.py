@@ -73,6 +73,9 @@ class Node:
         kubernetes = {"server": f"https://{SERVICE_ADDRESS}:443", "credentials": str(account)}
         lab.write("/run/soak.yaml", json.dumps(_SETTINGS | {"kubernetes": kubernetes}))
         self.daemon = LabDaemon(lab, "--config=/run/soak.yaml")
+        # A node has a core to spare for the daemon. The guest has one emulated thread, which must
+        # also poll for the Pods and play the switch, the peer and the crowd, so the daemon goes first.
+        lab.write(f"/proc/{self.daemon.process.pid}/autogroup", "-15")
         self.prometheus = self.start_prometheus()
         cleanup.callback(lambda: self.prometheus.__exit__())
 

@@ -2,14 +2,16 @@
 
 import itertools
 import os
-import statistics
+import signal
 import time
 
 import pytest
 
+import crowd
+from harness import make_node
 from page import Page
 from soak_node import soak_node
-from troubles import RESETTABLE, TROUBLES
+from troubles import CLIENTS, RESETTABLE, TROUBLES
 from witness import Counters, Usage, Witness, growth
 
 SECONDS = round(60 * float(os.environ.get("SOAK_MINUTES", 30)))
@@ -56,11 +58,24 @@ def test_the_daemon_outlasts_every_trouble(tmp_path):
         finally:
             print(node.daemon.log())
 
-    took = witness.scrape_seconds
-    print(*rounds, sep="\n")
-    print(f"{len(took)} scrapes: median {statistics.median(took):.3f} s, most {max(took):.3f} s")
-    print(*witness.complaints, sep="\n")
+    print(*rounds, witness.summary(), *witness.complaints, sep="\n")
     assert witness.complaints + growth(rounds) == []
+
+
+@pytest.mark.release
+def test_a_scrape_at_the_back_of_a_whole_crowd_is_answered_in_time(tmp_path, start_daemon):
+    """On the host and with no priority. The daemon stands still while the crowd queues up."""
+    node = make_node(tmp_path, 8, 16)
+    daemon = start_daemon(f"--sysfs={node}", "--interval=500ms", "--set=state_dir=")
+    witness = Witness(daemon, [])
+    for _ in range(20):
+        clients = [crowd.client(daemon.port, manner) for manner in range(CLIENTS)]
+        daemon.process.send_signal(signal.SIGSTOP)
+        for client in clients:
+            next(client)
+        daemon.process.send_signal(signal.SIGCONT)
+        assert witness.look() == []
+    print(witness.summary())
 
 
 def test_a_counter_may_fall_only_after_a_gap_or_a_reset():

@@ -48,7 +48,7 @@ def pods_come_and_go(node: Node, turn: int) -> Iterator[None]:
     command = "timeout 300 ib_write_bw -x 1 -F -s 1024 -q 32 -t 1 -u 18 --run_infinitely"
     receiver = start_pod(lab, f"receiver-{turn}", f"{command} -d rxe1")
     wait_until(lambda: lab.run("ss -Hltn sport = :18515"), "the receiver")
-    pods = [start_pod(lab, sender, f"nice -n 19 {command} -d rxe0 127.0.0.1"), receiver]
+    pods = [start_pod(lab, sender, f"{command} -d rxe0 127.0.0.1"), receiver]
     node.daemon.scrape_until(
         lambda page: page.select("fabric_flow_bytes_total", pod=sender), "the Pod's flow"
     )

@@ -2,6 +2,7 @@
 
 import http.client
 import re
+import statistics
 import threading
 import time
 from collections.abc import Iterable
@@ -84,11 +85,17 @@ class Witness:
         self._done.set()
         self._thread.join()
 
+    def summary(self) -> str:
+        took = self.scrape_seconds
+        return (
+            f"{len(took)} scrapes: median {statistics.median(took):.3f} s, most {max(took):.3f} s"
+        )
+
     def _watch(self) -> None:
         while not self._done.wait(1):
-            self.complaints += [f"during {self.during}: {fault}" for fault in self._look()]
+            self.complaints += [f"during {self.during}: {fault}" for fault in self.look()]
 
-    def _look(self) -> list[str]:
+    def look(self) -> list[str]:
         try:
             start = time.monotonic()
             text = self._daemon.scrape_text()
