@@ -4,10 +4,14 @@
 #include <random>
 
 #include "../fuzz/config_properties.hpp"
+#include "../fuzz/files_properties.hpp"
 #include "../fuzz/host_properties.hpp"
 #include "../fuzz/neighbors_properties.hpp"
+#include "../fuzz/netlink_properties.hpp"
+#include "../fuzz/nvidia_properties.hpp"
 #include "../fuzz/optics_properties.hpp"
 #include "../fuzz/replies_properties.hpp"
+#include "../fuzz/request_properties.hpp"
 #include "../fuzz/sheet_properties.hpp"
 #include "../fuzz/snapshot_properties.hpp"
 #include "../fuzz/topology_properties.hpp"
@@ -27,6 +31,8 @@ constexpr GoodFile kGoodFiles[] = {
     {"config/name-map.yaml", fuzz::check_name_map, 20},
     {"tests/fuzz/samples/cgroup.txt", fuzz::check_cgroup, 100},
     {"tests/fuzz/samples/config.yaml", fuzz::check_config, 20},
+    {"tests/fuzz/samples/files.txt", fuzz::check_files, 20},
+    {"tests/fuzz/samples/nvidia.txt", fuzz::check_nvidia, 100},
     {"tests/fuzz/samples/lldpcli.json", fuzz::check_lldpcli, 20},
     {"tests/fuzz/samples/maps.txt", fuzz::check_mappings, 100},
     {"tests/fuzz/samples/matrix.json", fuzz::check_prometheus, 100},
@@ -86,6 +92,26 @@ TEST_CASE("property: a mistyped value keeps to what the fuzz targets demand") {
   ask_with_slips(fuzz::check_value, "1h30m2.5s", 20);
   ask_with_slips(fuzz::check_period, "2025-12-01T14:05:00.5+01:00", 50);
   ask_with_slips(fuzz::check_hostlist, "gpu[01-04,07],r[1-2]n[1-2]", 50);
+}
+
+TEST_CASE("property: a damaged message keeps to what the fuzz targets demand") {
+  for (const char* path : {"/metrics", "/api/v1/history?name=fabric_link_up&window=5s"}) {
+    ask_with_slips(fuzz::check_request,
+                   fmt::format("GET {} HTTP/1.1\r\nAuthorization: Bearer {}\r\nAccept: "
+                               "text/plain;q=0.5\r\nAccept-Encoding: gzip\r\n\r\n",
+                               path, fuzz::kToken),
+                   100);
+  }
+  // Every type of attribute that a decoder looks for, holding every type in turn.
+  const auto each_type = [](const std::string& payload) {
+    std::string all;
+    for (uint16_t type = 1; type <= 16; ++type) {
+      const std::array<uint16_t, 2> head{static_cast<uint16_t>(4 + payload.size()), type};
+      all += std::string(reinterpret_cast<const char*>(head.data()), sizeof head) + payload;
+    }
+    return all;
+  };
+  ask_with_slips(fuzz::check_attributes, each_type(each_type("12345678")), 100);
 }
 
 TEST_CASE("JSON that is nested deeply enough to overflow the stack is refused") {

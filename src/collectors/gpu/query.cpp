@@ -92,11 +92,11 @@ class Session {
   // Its exit status says nothing here: to have no NVLink is an error to some versions.
   Result<void> read_links() {
     std::string text = TRY(run({"nvlink", "-s"})).output;
-    reading_.links = nvidia::decode_nvlinks(text);
+    reading_.links = TRY(nvidia::decode_nvlinks(text));
     if (!has_active_link(reading_.links)) return {};
     text += '\n' + TRY(run({"nvlink", "-e"})).output;
     text += '\n' + TRY(run({"nvlink", "-gt", "d"})).output;
-    reading_.links = nvidia::decode_nvlinks(text);
+    reading_.links = TRY(nvidia::decode_nvlinks(text));
     return {};
   }
 

@@ -67,7 +67,7 @@ std::string_view uuid_in(std::string_view line) {
 
 }  // namespace
 
-NvlinksByUuid decode_nvlinks(std::string_view text) {
+Result<NvlinksByUuid> decode_nvlinks(std::string_view text) {
   NvlinksByUuid all;
   Nvlinks* links = nullptr;
   for (const std::string_view line : split(text, '\n')) {
@@ -77,7 +77,8 @@ NvlinksByUuid decode_nvlinks(std::string_view text) {
     const size_t colon = line.find(':');
     if (links == nullptr || !line.starts_with("Link ") || colon == line.npos) continue;
     const auto number = parse_count(trim(line.substr(5, colon - 5)));
-    if (number && *number < kMostLinks) take(trim(line.substr(colon + 1)), (*links)[*number]);
+    if (number >= kMostLinks) return failure(Cause::limit, "a GPU has over {} NVLinks", kMostLinks);
+    if (number) take(trim(line.substr(colon + 1)), (*links)[*number]);
   }
   return all;
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "fabricscope/result.hpp"
+
 namespace fabricscope::nvidia {
 
 inline constexpr std::string_view kTransmitted = "transmitted";
@@ -22,6 +24,6 @@ using Nvlinks = std::map<uint64_t, Nvlink>;
 using NvlinksByUuid = std::map<std::string, Nvlinks, std::less<>>;
 
 // The three outputs may be given as one text. Lines that it does not know are passed over.
-NvlinksByUuid decode_nvlinks(std::string_view text);
+Result<NvlinksByUuid> decode_nvlinks(std::string_view text);
 
 }  // namespace fabricscope::nvidia
