@@ -22,6 +22,7 @@ std::string render_page(const Snapshot& snapshot, Format format, Batch own) {
 void describe_process(WallTime started, Batch& batch) {
   const sys::Usage usage = sys::usage();
   batch.add(metric("fabric_log_lines_dropped_total"), {}, sys::dropped_log_lines());
+  batch.add(metric("fabric_programs_cpu_seconds_total"), {}, usage.children_cpu_seconds);
   batch.add(metric("process_cpu_seconds_total"), {}, usage.cpu_seconds);
   batch.add(metric("process_resident_memory_bytes"), {}, usage.resident_bytes);
   batch.add(metric("process_open_fds"), {}, usage.open_descriptors);

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "fabricscope/clock.hpp"
 #include "fabricscope/text.hpp"
 #include "sys/directory.hpp"
 
@@ -54,8 +55,11 @@ std::string host_name() {
 Usage usage() {
   timespec cpu{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-  Usage used{static_cast<double>(cpu.tv_sec) + static_cast<double>(cpu.tv_nsec) / 1e9,
-             descriptor_limit()};
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  const auto length = [](const timeval& time) { return 1s * time.tv_sec + 1us * time.tv_usec; };
+  Usage used{seconds(1s * cpu.tv_sec + 1ns * cpu.tv_nsec),
+             seconds(length(children.ru_utime) + length(children.ru_stime)), descriptor_limit()};
   if (const auto self = Directory::open("/proc/self")) {
     const std::string stat = self->text("stat").value_or("");
     used.threads = stat_field(stat, 20);

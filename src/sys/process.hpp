@@ -16,6 +16,7 @@ std::string host_name();
 
 struct Usage {
   double cpu_seconds = 0;
+  double children_cpu_seconds = 0;  // of those that have ended
   uint64_t max_descriptors = 0;
   // These need /proc.
   std::optional<uint64_t> resident_bytes;

@@ -68,6 +68,14 @@ def of_the_port(page):
     return [found for found in page.samples if "port" in found.labels]
 
 
+def test_the_programs_cpu_is_counted_as_the_kernel_counts_it(mlxlink, start_daemon):
+    mlxlink.behave("i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; cat report")
+    daemon = start_daemon(*mlxlink.flags, "--set=mlxlink.interval=1h")
+    spent = daemon.scrape_until(of_the_port, "the run").value("fabric_programs_cpu_seconds_total")
+    user, system = Path(f"/proc/{daemon.process.pid}/stat").read_text().split()[15:17]
+    assert 0 < int(user) + int(system) == pytest.approx(100 * spent, abs=2)
+
+
 def test_it_is_off_until_asked_for(mlxlink):
     page = one_pass(*mlxlink.settings)
     assert page.by("state", "fabric_collector_state", collector="mlxlink") == {"off": 1}
