@@ -26,14 +26,20 @@ constexpr size_t kSpareDescriptors = 4;
 
 constexpr const Metric& kCut = own::metric("fabric_http_connections_cut_total");
 
+// Any descriptor will do that needs no file.
+void fill(std::vector<sys::Fd>& spares, size_t wanted) {
+  while (spares.size() < wanted) {
+    auto spare = sys::Fd::adopt(epoll_create1(EPOLL_CLOEXEC));
+    if (!spare) break;
+    spares.push_back(*std::move(spare));
+  }
+}
+
 }  // namespace
 
 std::vector<sys::Fd> Server::reserve_spares() {
   std::vector<sys::Fd> spares;
-  for (size_t i = 0; i < kSpareDescriptors; ++i) {
-    if (auto spare = sys::Fd::adopt(epoll_create1(EPOLL_CLOEXEC)))
-      spares.push_back(*std::move(spare));
-  }
+  fill(spares, kSpareDescriptors);
   return spares;
 }
 
@@ -143,7 +149,6 @@ void Server::accept_one() {
   const uint64_t id = ++last_id_;
   clients_.emplace(
       id, Client{{std::move(*socket), credentials_}, clock_.now() + timeout_, 0, is_short});
-  spares_lent_ += is_short ? 1 : 0;
   keep_within_limits();
   if (!watch(EPOLL_CTL_ADD, descriptor, id, EPOLLIN | EPOLLONESHOT)) dismiss(id);
 }
@@ -176,19 +181,17 @@ void Server::advance(uint64_t id) {
 void Server::dismiss(uint64_t id) {
   auto gone = clients_.extract(id);
   sys::Fd socket = std::move(gone.mapped().connection).release();
-  if (gone.mapped().has_spare) {
-    --spares_lent_;
-    if (dup3(poller_.get(), socket.get(), O_CLOEXEC) >= 0) spares_.push_back(std::move(socket));
+  if (gone.mapped().has_spare && dup3(poller_.get(), socket.get(), O_CLOEXEC) >= 0) {
+    spares_.push_back(std::move(socket));
   }
   socket = {};
   replace_spares();
 }
 
 void Server::replace_spares() {
-  while (spares_.size() + spares_lent_ < kSpareDescriptors) {
-    auto spare = sys::Fd::adopt(fcntl(poller_.get(), F_DUPFD_CLOEXEC, 0));
-    if (!spare) break;
-    spares_.push_back(*std::move(spare));
+  if (spares_.size() < kSpareDescriptors) {
+    const auto lent = std::ranges::count(clients_ | std::views::values, true, &Client::has_spare);
+    fill(spares_, kSpareDescriptors - lent);
   }
   if (!std::exchange(accepting_, true)) {
     watch(EPOLL_CTL_MOD, listener_.get(), kListenerId, EPOLLIN | EPOLLONESHOT);

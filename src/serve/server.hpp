@@ -75,7 +75,6 @@ class Server {
   uint64_t last_id_;
   // Lent to connections when the process can open no more, so that a scrape can say so.
   std::vector<sys::Fd> spares_;
-  size_t spares_lent_ = 0;
   bool accepting_ = true;
 
   std::vector<std::jthread> workers_;

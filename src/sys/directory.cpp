@@ -21,7 +21,7 @@ constexpr int kFolderFlags = O_PATH | O_DIRECTORY | O_CLOEXEC;
 thread_local uint64_t shortages = 0;
 
 Result<Fd> opened(int returned, std::string_view name = {}) {
-  if (returned < 0 && (errno == EMFILE || errno == ENFILE)) ++shortages;
+  if (returned < 0 && is_descriptor_shortage(errno)) ++shortages;
   return Fd::adopt(returned, name);
 }
 

@@ -11,6 +11,7 @@
 
 #include "fabricscope/text.hpp"
 #include "sys/netlink.hpp"
+#include "sys/shortage.hpp"
 
 namespace fabricscope::sys {
 namespace {
@@ -36,8 +37,7 @@ Result<Rtnetlink> Rtnetlink::open() {
   if (!opened.socket_) return system_failure(ENOMEM);
   const int connected = nl_connect(opened.socket_.get(), NETLINK_ROUTE);
   // libnl has no word for running out of descriptors.
-  if (connected < 0 && (errno == EMFILE || errno == ENFILE))
-    return system_failure(errno, "rtnetlink");
+  if (connected < 0 && is_descriptor_shortage(errno)) return system_failure(errno, "rtnetlink");
   TRY(check(connected));
   // The kernel has queued its one answer by the time that a request is sent, so nothing can wait.
   nl_socket_disable_auto_ack(opened.socket_.get());
