@@ -2,6 +2,8 @@
 #include "collectors/flows/flows.hpp"
 
 #include <catch2/catch.hpp>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cmath>
 #include <random>
@@ -313,6 +315,22 @@ TEST_CASE("a read that hangs is left behind, and its subject alone is not tried 
   while (!errands.run("healthy", answer)) std::this_thread::yield();
   gate.set_value();
   while (!errands.run("sick", answer)) std::this_thread::yield();
+}
+
+TEST_CASE_METHOD(Node, "an adapter whose counters hang costs the others none of their readings") {
+  tree.add_pci_device("mlx5_0", "0000:18:00.0");
+  tree.add_pci_device("mlx5_1", "0000:19:00.0");
+  tree.write("class/infiniband/mlx5_0/ports/1", {{"counters/port_xmit_packets", "1"}});
+  tree.write("class/infiniband/mlx5_1/ports/1", {{"counters/port_xmit_data", "250"}});
+  const std::string hung = tree.path("class/infiniband/mlx5_0/ports/1/counters/port_xmit_data");
+  REQUIRE(mkfifo(hung.c_str(), 0600) == 0);
+
+  Batch batch;
+  const auto readings = Meters().read(context().inventory.devices, batch);
+  CHECK(!readings.at("mlx5_0"));
+  CHECK(readings.at("mlx5_1").value_or(Transmitted()).bytes == 1000);
+  CHECK(problems_of(batch) == TextList{"port counters: mlx5_0: a read has not returned"});
+  CHECK(sys::Fd::adopt(open(hung.c_str(), O_RDWR | O_CLOEXEC)));  // which ends those reads
 }
 
 TEST_CASE("a budget is a percentage") {

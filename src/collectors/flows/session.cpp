@@ -75,21 +75,7 @@ void Session::read_ports(const Context& context, Readings& readings, Batch& batc
   for (const Harvested& flow : readings.flows) with_flows.insert(device_of(flow.sums.facts));
   std::vector<Device> devices = context.inventory.devices;
   std::erase_if(devices, [&](const Device& device) { return !is_in_use(device, with_flows); });
-  // One thread reads them all, unless a device hangs and has to be told from the others.
-  using Reading = Result<std::optional<Transmitted>>;
-  const auto all = joint_reads_.run("all devices", [devices]() -> Result<std::vector<Reading>> {
-    std::vector<Reading> each;
-    std::ranges::transform(devices, std::back_inserter(each), read_transmitted);
-    return each;
-  });
-  for (size_t i = 0; i < devices.size(); ++i) {
-    const Device& device = devices[i];
-    const Reading reading =
-        all ? (*all)[i]
-            : port_reads_.run(device.name, [device] { return read_transmitted(device); });
-    readings.devices[device.name] = reading.value_or(std::nullopt);
-    if (!reading) batch.report(reading.error().within("port counters"));
-  }
+  readings.devices = meters_.read(devices, batch);
 }
 
 void Session::describe_processes(const Readings& readings, Batch& batch) const {

@@ -31,8 +31,7 @@ class Session {
   Failures failures_;
   Pacer pacer_;
   Watcher watcher_;
-  Errands joint_reads_{500ms};
-  Errands port_reads_;
+  Meters meters_;
   Estimator estimator_;
   Ledger ledger_;
   std::optional<Instant> surveyed_at_;

@@ -21,12 +21,6 @@ constexpr Files kFiles[] = {
 constexpr uint64_t kRoceHeaders = 14 + 20 + 8 + 12 + 4 + 4;  // Ethernet, IP, UDP, BTH, ICRC, FCS
 constexpr uint64_t kInfinibandHeaders = 8 + 12 + 4;          // LRH, BTH, ICRC
 
-}  // namespace
-
-bool is_in_use(const Device& device, const std::set<std::string>& with_flows) {
-  return !device.is_virtual() || device.tenant || with_flows.contains(device.name);
-}
-
 Result<std::optional<Transmitted>> read_transmitted(const Device& device) {
   const auto ports = TRY(sys::Directory::open(device.path + "/ports"));
   std::optional<Transmitted> total;
@@ -45,6 +39,32 @@ Result<std::optional<Transmitted>> read_transmitted(const Device& device) {
     }
   }
   return total;
+}
+
+}  // namespace
+
+bool is_in_use(const Device& device, const std::set<std::string>& with_flows) {
+  return !device.is_virtual() || device.tenant || with_flows.contains(device.name);
+}
+
+std::map<std::string, std::optional<Transmitted>> Meters::read(const std::vector<Device>& devices,
+                                                               Batch& batch) {
+  // One thread reads them all, unless a device hangs and has to be told from the others.
+  using Reading = Result<std::optional<Transmitted>>;
+  const auto all = together_.run("all devices", [devices]() -> Result<std::vector<Reading>> {
+    std::vector<Reading> each;
+    std::ranges::transform(devices, std::back_inserter(each), read_transmitted);
+    return each;
+  });
+  std::map<std::string, std::optional<Transmitted>> readings;
+  for (size_t i = 0; i < devices.size(); ++i) {
+    const Device& device = devices[i];
+    const Reading reading =
+        all ? (*all)[i] : apart_.run(device.name, [device] { return read_transmitted(device); });
+    readings[device.name] = reading.value_or(std::nullopt);
+    if (!reading) batch.report(reading.error().within("port counters"));
+  }
+  return readings;
 }
 
 double Wire::reconcile(const std::optional<Transmitted>& reading, Posted posted) {

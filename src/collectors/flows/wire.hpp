@@ -1,9 +1,12 @@
 // Holds what the probes saw against what a device's ports transmitted.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
+#include "collectors/flows/errands.hpp"
+#include "fabricscope/batch.hpp"
 #include "inventory/inventory.hpp"
 
 namespace fabricscope::flows {
@@ -17,8 +20,17 @@ struct Transmitted {
 // can be busy with work that passes no probe.
 bool is_in_use(const Device& device, const std::set<std::string>& with_flows);
 
-// Nothing where the ports count no bytes. It asks firmware, and so belongs in an errand.
-Result<std::optional<Transmitted>> read_transmitted(const Device& device);
+// Reads the ports' counters, which ask firmware and so can hang.
+class Meters {
+ public:
+  // By device; nothing where its ports count no bytes, or where they failed, which `batch` is told.
+  std::map<std::string, std::optional<Transmitted>> read(const std::vector<Device>& devices,
+                                                         Batch& batch);
+
+ private:
+  Errands together_{500ms};
+  Errands apart_;
+};
 
 class Wire {
  public:
