@@ -20,13 +20,6 @@ struct Inventory;
 
 inline constexpr Setting<Duration> kInterval{"interval", "5s", {.least = "10ms", .most = "1h"}};
 
-// How long work that is done every `period` rests, so that the nearest pass does it. Whoever sets
-// `interval` and not `period` gets it on every pass.
-inline Duration rest_between(const Settings& settings, const Setting<Duration>& period) {
-  const bool follows = settings.is_set(kInterval) && !settings.is_set(period);
-  return follows ? Duration() : settings.get(period) - settings.get(kInterval) / 2;
-}
-
 // The world as one pass sees it. A collector outlives reloads and hot-plugs, so it takes what it
 // needs from here on each pass and keeps no reference.
 struct Context {

@@ -9,6 +9,7 @@
 #include "collectors/paced.hpp"
 #include "inventory/netdevs.hpp"
 #include "inventory/ports.hpp"
+#include "inventory/rest.hpp"
 
 namespace fabricscope::owners {
 namespace {

@@ -10,6 +10,7 @@
 #include "diagnose/sheet/load.hpp"
 #include "diagnose/snapshot/saver.hpp"
 #include "fabricscope/text.hpp"
+#include "inventory/rest.hpp"
 #include "sys/log.hpp"
 
 namespace fabricscope::diagnose {
