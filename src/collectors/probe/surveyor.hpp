@@ -13,14 +13,11 @@ class Surveyor {
   // Whether it has looked. It does so at once if the devices or the settings have changed. A
   // look that fails leaves the rails as they were, and is tried again on the next pass.
   Result<bool> refresh(const Context& context) {
-    std::vector<SettingValue> values;
-    for (const Option* option : kOptions) values.push_back(context.settings.value_of(*option));
     const Instant now = context.clock.now();
-    if (now < due_ && values == values_ && context.inventory.devices == devices_) return false;
+    if (now < due_ && context.edition == edition_) return false;
     rails_ = TRY(survey(context.inventory, context.settings, rails_));
     due_ = now + kPassesPerLook * context.settings.get(kInterval);
-    values_ = std::move(values);
-    devices_ = context.inventory.devices;
+    edition_ = context.edition;
     return true;
   }
 
@@ -47,8 +44,7 @@ class Surveyor {
   }
 
   Instant due_;
-  std::vector<SettingValue> values_;
-  std::vector<Device> devices_;
+  uint64_t edition_ = 0;
   std::vector<Rail> rails_;
 };
 
