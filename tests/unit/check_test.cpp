@@ -163,6 +163,10 @@ constexpr const char* kHarmless[] = {
 
 }  // namespace
 
+TEST_CASE("a stuck mesh of probes is no adapter") {
+  CHECK(found("source probe mesh stuck") == "unknown unreadable");
+}
+
 TEST_CASE("each fault is one finding, which names both ends, the module, the job and a next step") {
   for (const auto& [lines, finding] : kFaults) {
     INFO(lines);

@@ -133,8 +133,8 @@ class SourceJudge {
 
  private:
   static Place place_of(const SourceReport& source) {
-    const bool is_device = source.source != "node" && source.source != "other" &&
-                           source.source.find('/') == std::string::npos;
+    const bool is_device = source.collector != "probe" && source.source != "node" &&
+                           source.source != "other" && source.source.find('/') == std::string::npos;
     return is_device ? Place{source.source} : Place();
   }
 
