@@ -129,6 +129,11 @@ std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch, const 
   return std::move(search).found();
 }
 
+uint64_t carrier_changes(const std::string& path, uint64_t last) {
+  const auto folder = sys::Directory::open(path);
+  return folder ? folder->count("carrier_changes").value_or(last) : last;
+}
+
 Result<void> require_live_netdevs(const Inventory& inventory) {
   struct statfs mount{};
   if (statfs(net_class(inventory).c_str(), &mount) == 0 && mount.f_type == SYSFS_MAGIC) return {};

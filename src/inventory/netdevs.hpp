@@ -37,6 +37,10 @@ struct MoreNetdevs {
 std::vector<Netdev> covered_netdevs(const Context& context, Batch& batch,
                                     const MoreNetdevs& more = {});
 
+// How often the carrier of the netdev at `path` has come or gone. It is `last` while that cannot be
+// read, which is no sign that a cable has moved.
+uint64_t carrier_changes(const std::string& path, uint64_t last);
+
 // Cause::unsupported where the inventory's tree is a capture or made up. The kernel would answer
 // for this machine's netdevs of the same names, so a collector checks this before it asks.
 Result<void> require_live_netdevs(const Inventory& inventory);

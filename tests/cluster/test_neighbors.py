@@ -70,6 +70,11 @@ def problems(daemon):
     return api(daemon)["sources"][0]["problems"]
 
 
+def test_more_netdevs_above_a_port_than_the_bound_are_reported(node, leaf):
+    node.ip(*(f"link add pod{number} link rail0 type macvlan" for number in range(65)))
+    assert "rail0: has over 64 netdevs above it" in str(problems(node.start_daemon(*RAILS)))
+
+
 def start_passive_lldpd(node):
     """And wait until it has the ports open, for frames that are sent only once."""
     node.start_lldpd()

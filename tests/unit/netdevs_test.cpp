@@ -117,6 +117,15 @@ TEST_CASE_METHOD(Cabled, "no driver is asked about the netdevs of a captured tre
   CHECK(require_live_netdevs({"/sys", {}}));
 }
 
+TEST_CASE_METHOD(Cabled, "a count of carrier changes that cannot be read stays as it was") {
+  add_netdev("eth0");
+  const std::string path = tree.path("class/net/eth0");
+  CHECK(carrier_changes(path, 3) == 3);
+  CHECK(carrier_changes(tree.path("class/net/gone"), 3) == 3);
+  tree.write("class/net/eth0", {{"carrier_changes", "5"}});
+  CHECK(carrier_changes(path, 3) == 5);
+}
+
 constexpr Setting<Duration> kAllowance{"test.budget", "100ms"};
 
 struct Budgeted : Node {

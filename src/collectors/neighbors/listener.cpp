@@ -6,6 +6,7 @@
 
 #include "collectors/neighbors/settings.hpp"
 #include "formats/packet.hpp"
+#include "inventory/netdevs.hpp"
 #include "sys/directory.hpp"
 
 namespace fabricscope::neighbors {
@@ -99,7 +100,7 @@ void Listener::wake(const Context& context) {
 void Listener::take_in(Ear& ear, const Context& context) {
   // Before the frames, since a switch speaks as soon as the link is up and then not for 30 s.
   const Instant now = context.clock.now();
-  const uint64_t changes = carrier_changes(ear.path).value_or(ear.carrier_changes);
+  const uint64_t changes = carrier_changes(ear.path, ear.carrier_changes);
   if (std::exchange(ear.carrier_changes, changes) != changes) ear.table.start_over(now);
 
   const size_t room = context.settings.get(kMaxPerPort);

@@ -11,6 +11,7 @@
 #include "collectors/neighbors/settings.hpp"
 #include "fabricscope/text.hpp"
 #include "formats/lldpcli.hpp"
+#include "inventory/netdevs.hpp"
 #include "sys/capabilities.hpp"
 #include "sys/fd.hpp"
 
@@ -118,10 +119,10 @@ bool Lldpd::any_carrier_changed(const Machine& machine, Instant now) {
   bool any = false;
   std::map<std::string, Carrier> carriers;
   for (const Port& port : machine.ports) {
-    const auto changes = carrier_changes(port.path);
-    Carrier carrier{changes.value_or(0)};
-    if (const auto known = carriers_.find(port.netdev.name); known != carriers_.end()) {
-      carrier.changes = changes.value_or(known->second.changes);
+    const auto known = carriers_.find(port.netdev.name);
+    const bool is_known = known != carriers_.end();
+    Carrier carrier{carrier_changes(port.path, is_known ? known->second.changes : 0)};
+    if (is_known) {
       const bool has_changed = known->second.changes != carrier.changes;
       carrier.changed_after = has_changed ? last_pass_ : known->second.changed_after;
       any = any || has_changed;

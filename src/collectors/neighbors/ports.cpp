@@ -53,7 +53,7 @@ MoreNetdevs further_netdevs(const Context& context, Role role) {
 
 void add_uppers(const sys::Directory& netdev, std::vector<sys::Interface>& uppers) {
   for (const auto& entry : netdev.list().value_or({})) {
-    if (!entry.name.starts_with(kUpperPrefix) || uppers.size() == kMaxUppers) continue;
+    if (!entry.name.starts_with(kUpperPrefix) || uppers.size() > kMaxUppers) continue;
     const auto upper = netdev.folder(entry.name);
     if (!upper) continue;
     uppers.push_back({entry.name.substr(kUpperPrefix.size()),
@@ -138,12 +138,13 @@ Machine survey(const Context& context, Batch& batch) {
     add_ethernet(context, netdev, machine.ports);
   }
   for (const Device& device : context.inventory.devices) add_others(context, device, machine.ports);
+  for (Port& port : machine.ports) {
+    if (port.uppers.size() <= kMaxUppers) continue;
+    port.uppers.resize(kMaxUppers);
+    batch.report(failure(Cause::limit, "{}: has over {} netdevs above it; the rest are left out",
+                         port.name(), kMaxUppers));
+  }
   return machine;
-}
-
-std::optional<uint64_t> carrier_changes(const std::string& path) {
-  const auto folder = sys::Directory::open(path);
-  return folder ? folder->count("carrier_changes").optional() : std::nullopt;
 }
 
 }  // namespace fabricscope::neighbors

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,8 +49,5 @@ struct Machine {
 };
 
 Machine survey(const Context& context, Batch& batch);
-
-// How often the carrier of the netdev at `path` has come or gone.
-std::optional<uint64_t> carrier_changes(const std::string& path);
 
 }  // namespace fabricscope::neighbors

@@ -11,7 +11,6 @@
 #include "collectors/optics/samples.hpp"
 #include "fabricscope/read_at.hpp"
 #include "fabricscope/text.hpp"
-#include "sys/directory.hpp"
 
 namespace fabricscope::optics {
 namespace {
@@ -26,8 +25,7 @@ class Cage {
   // A change of carrier is when a module may have been swapped, and when its readings matter most.
   // This file costs neither the lock nor the firmware anything.
   void watch_carrier() {
-    const auto folder = sys::Directory::open(netdev_.path);
-    const auto changes = folder ? folder->count("carrier_changes").optional() : std::nullopt;
+    const uint64_t changes = carrier_changes(netdev_.path, carrier_changes_);
     if (std::exchange(carrier_changes_, changes) == changes) return;
     disturbed_ = true;
     // A module that was read while it was being pushed in gets another chance.
@@ -71,7 +69,7 @@ class Cage {
   std::optional<Reading> reading_;
   Instant read_at_;
   Backoff backoff_;
-  std::optional<uint64_t> carrier_changes_;
+  uint64_t carrier_changes_ = 0;
   bool disturbed_ = false;
 };
 
