@@ -54,6 +54,7 @@ gpuAccess: false
 
 # The daemon's. It has no CPU limit, since a throttled pass would look like a stuck adapter.
 # The requests cover every collector and the kernel's memory for them: see docs/performance.md.
+# With mlxlink, which runs once for each port at the same time, raise the limit to 2Gi.
 resources:
   requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 256Mi}

@@ -135,7 +135,10 @@ class Loader {
 
   Result<Settings> finish() {
     if (mistakes_.empty()) return settings_;
-    mistakes_.resize(std::min(mistakes_.size(), kMostMistakes));
+    if (const size_t all = mistakes_.size(); all > kMostMistakes) {
+      mistakes_.resize(kMostMistakes);
+      mistakes_.push_back(fmt::format("and {} more", all - kMostMistakes));
+    }
     for (std::string& mistake : mistakes_) mistake = printable(mistake);
     return failure(Cause::malformed, "{}", fmt::join(mistakes_, "\n"));
   }

@@ -7,6 +7,7 @@ import pytest
 
 from lab import PCIE_IN_SLOT, wait_until
 from lab_daemon import command, one_pass
+from page import Page
 
 ADDRESS, GATEWAY = "fabric_link_address_info", "fabric_link_gateway_info"
 GID = "fabric_rdma_port_gid_info"
@@ -93,6 +94,37 @@ def test_a_gateway_is_judged_only_once_something_has_asked_for_it(lab, rail):
     lab.run("echo >/dev/udp/203.0.113.1/9")
     wait_until(lambda: "FAILED" in lab.run("ip neighbour show 192.0.2.77"), "ARP to give up")
     assert findings(lab, *ONLY) == [("gateway", "critical", "rxe2")]
+
+
+def test_past_eight_gateways_the_verdict_is_still_about_all_of_them(lab, rail):
+    gateways = [f"192.0.2.{number}" for number in range(70, 80)]
+
+    def verdict(dead):
+        lines = []
+        for number, gateway in enumerate(gateways):
+            state = "nud failed" if gateway in dead else "lladdr 02:00:00:00:00:77 nud stale"
+            lines.append(f"route replace 203.0.113.{number} via {gateway} dev rail0")
+            lines.append(f"neighbour replace {gateway} dev rail0 {state}")
+        lab.run("ip -batch -", stdin="\n".join(lines) + "\n")
+        return findings(lab, *ONLY)
+
+    assert verdict(dead=gateways[9:]) == [("gateway", "warning", "rxe2")]
+    assert verdict(dead=gateways[:9]) == [("gateway", "warning", "rxe2")]
+    assert verdict(dead=gateways) == [("gateway", "critical", "rxe2")]
+
+
+def test_what_a_port_has_too_many_of_is_reported(lab, rail):
+    lab.run(
+        """for i in {1..17}; do echo link add vlan$i link rail0 type vlan id $i
+            echo address add 198.51.100.$i/32 dev rail0
+            echo route add 203.0.113.$i via 192.0.2.1$i dev rail0
+        done | ip -batch -"""
+    )
+    done = lab.attempt(command("metrics", *ONLY))
+    for excess in "16 VLANs", "8 addresses", "8 gateways":
+        assert f"rxe2/1: has over {excess}; the rest are left out" in done.stderr
+    page = Page(done.stdout)
+    assert [len(page.select(name, device="rxe2")) for name in (ADDRESS, GATEWAY)] == [8, 8]
 
 
 def test_a_rail_without_its_routes_or_its_address_is_named(lab, rail):

@@ -195,6 +195,14 @@ def test_ports_are_remembered_over_a_reboot_until_they_are_retired(tmp_path):
     assert [one["device"] for one in json.loads(memory.read_text())["ports"]] == ["mlx5_3"]
 
 
+def test_a_full_memory_of_ports_says_so(tmp_path):
+    ports = [{"device": f"old{number}", "port": "1", "guid": str(number)} for number in range(512)]
+    memory = {"format": "fabricscope-ports", "version": 1, "ports": ports}
+    (tmp_path / "ports.json").write_text(json.dumps(memory))
+    verdict = check(make_node(tmp_path / "sys", 1), "--set", f"state_dir={tmp_path}", status=2)
+    assert "ports.json: is full at 512 ports" in str(verdict["not_checked"])
+
+
 def test_version_1_opens_whole(tmp_path, start_daemon):
     """The file is frozen: every later release must read it. Its third adapter is gone."""
     stored = Path(__file__).with_name("ports-version-1.json")

@@ -59,6 +59,15 @@ def test_a_busy_node_of_eight_has_few_series_and_no_finding(tmp_path):
     assert check(node, status=0) == []
 
 
+def test_more_processes_or_links_than_the_bound_are_reported(tmp_path):
+    node = GpuNode(tmp_path, 2, links=65)
+    node.show(pids=range(1 << 23, (1 << 23) + 257))
+    done = fabricscope("metrics", *node.flags, "--collectors=gpu")
+    assert "GPU 1: has over 256 processes" in done.stderr
+    assert "a GPU has over 64 NVLinks" in done.stderr
+    assert "fabric_gpu_temperature_celsius{" in done.stdout
+
+
 def test_a_process_is_named_by_its_job(node, tmp_path):
     process = tmp_path / "proc/4242"
     process.mkdir(parents=True)

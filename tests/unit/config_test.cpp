@@ -83,6 +83,12 @@ TEST_CASE("what people type and YAML forbids is explained") {
   CHECK_THAT(load("listen: [::1]:19400").error().message, EndsWith("starts with * or ["));
 }
 
+TEST_CASE("a list of mistakes that is cut says how many are left") {
+  std::string text;
+  for (int line = 0; line < 23; ++line) text += fmt::format("wrong{}: 1\n", line);
+  CHECK_THAT(load(text).error().message, Catch::EndsWith("\nand 3 more"));
+}
+
 TEST_CASE("a comma outside all brackets is a mistake, and does not take all memory") {
   for (const char* text : {"\n,", "\n{interval: 5s},"}) {
     CHECK(load(text).error().message ==

@@ -172,6 +172,16 @@ TEST_CASE_METHOD(Server, "the transceiver's sensor is left to the optics collect
   CHECK_FALSE(has("temperature_celsius", "sensor=\"" + label + '"'));
 }
 
+TEST_CASE_METHOD(Server, "sensors past the bound are reported on every pass") {
+  for (int sensor = 1; sensor <= 9; ++sensor) {
+    tree.write(kAdapter + "/hwmon/hwmon4", {{fmt::format("temp{}_input", sensor), "61000"}});
+  }
+  for (int pass = 0; pass < 4; ++pass) {
+    collect();
+    CHECK(last.problems == Problems{"mlx5_0: has over 8 sensors; the rest are left out"});
+  }
+}
+
 TEST_CASE_METHOD(Server, "AER errors are the kernel's total, and causes appear once seen") {
   set_errors(kAdapter, "RxErr 5\nBad TLP 4\nBadDLLP 0\ndev_cor_errs_bit[3] 1\nTOTAL_ERR_COR 7");
   collect();

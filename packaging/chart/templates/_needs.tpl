@@ -110,7 +110,7 @@ host_programs:
 {{- regexReplaceAll "[^a-z0-9]+" (lower .) "-" | trunc 56 | trimAll "-" }}-{{ sha256sum . | trunc 4 -}}
 {{- end -}}
 
-{{/* The sidecar's label keys by level. The presets are those of src/topology/label_keys.cpp. */}}
+{{/* The sidecar's label keys by level. The presets are those of src/topology/label/keys.cpp. */}}
 {{- define "fabricscope.labelKeys" -}}
 {{- $presets := dict
   "fabricscope" (dict

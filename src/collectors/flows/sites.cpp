@@ -107,7 +107,10 @@ Site site_at(uint64_t offset, [[maybe_unused]] std::string_view code, role purpo
 Result<std::vector<Sites>> find_setup_sites(const Target& target) {
   std::vector<Sites> libraries;
   for (const Mapping& mapping : TRY(target.code())) {
-    if (!mapping.name().starts_with("libibverbs") || libraries.size() == kMaxLibraries) continue;
+    if (!mapping.name().starts_with("libibverbs")) continue;
+    if (libraries.size() == kMaxLibraries) {
+      return failure(Cause::limit, "it has over {} copies of libibverbs", kMaxLibraries);
+    }
     libraries.push_back(TRY(setup_sites_in(target, mapping).within(printable(mapping.path))));
   }
   return libraries;

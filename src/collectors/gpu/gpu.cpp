@@ -163,6 +163,10 @@ class GpuCollector : public Collector {
   }
 
   void add_owners(const Name& name, const Member& member, Batch& batch) {
+    if (member.is_in_report && member.gpu.processes.size() > kMostProcesses) {
+      batch.report(failure(Cause::limit, "GPU {}: has over {} processes; the rest have no owner",
+                           name.index, kMostProcesses));
+    }
     std::set<owners::Owner> all;
     for (const owners::Origin& origin : member.users) {
       owners::Owner owner = resolver_.owner_of(origin);

@@ -33,6 +33,7 @@ bool is_member(const sys::Directory& netdev) {
 }
 
 // The port's netdev and the VLANs on it: the kernel makes a GID of each of their addresses.
+// One VLAN past the bound tells that there are more.
 std::vector<Interface> interfaces_of(const std::string& path, const std::string& name,
                                      sys::Rtnetlink& rtnetlink) {
   const auto folder = sys::Directory::open(path);
@@ -40,7 +41,7 @@ std::vector<Interface> interfaces_of(const std::string& path, const std::string&
   if (!own || is_member(*folder)) return {};
   std::vector<Interface> found{{{name, static_cast<uint32_t>(*own)}, ""}};
   for (const auto& entry : folder->list().value_or({})) {
-    if (!entry.name.starts_with(kUpperPrefix) || found.size() > kMaxVlans) continue;
+    if (!entry.name.starts_with(kUpperPrefix) || found.size() > kMaxVlans + 1) continue;
     // Asking rtnetlink about a bond would ask each member's driver for its statistics.
     if (folder->text(entry.name + "/uevent").value_or("").find("DEVTYPE=vlan") == name.npos)
       continue;
@@ -89,13 +90,39 @@ std::string_view gid_of(const packet::Address& address, const Interface& interfa
   return look_up();
 }
 
+// Those that stay must still tell whether none, some or all have failed.
+void shorten(std::vector<PortIp::Gateway>& gateways) {
+  const auto has_failed = [](const PortIp::Gateway& gateway) { return gateway.state == "failed"; };
+  const auto others = std::ranges::stable_partition(gateways, has_failed);
+  if (!others.empty() && has_failed(gateways[kMaxListed - 1])) {
+    gateways[kMaxListed - 1] = std::move(others.front());
+  }
+  gateways.resize(kMaxListed);
+}
+
 PortIp describe(const RocePort& port, const Routing& routing) {
   PortIp ip{.device = port.device->name, .port = port.number};
-  if (routing.has_all_routes) ip.routes = 0;
+  const auto leave_out = [&](size_t most, std::string_view what) {
+    ip.left_out.push_back(failure(Cause::limit, "{}/{}: has over {} {}; the rest are left out",
+                                  ip.device, ip.port, most, what));
+  };
+  if (routing.excess) {
+    ip.left_out.push_back(routing.excess->within(fmt::format("{}/{}", ip.device, ip.port)));
+  } else {
+    ip.routes = 0;
+  }
+  std::span interfaces(port.interfaces);
+  if (interfaces.size() > 1 + kMaxVlans) {
+    interfaces = interfaces.first(1 + kMaxVlans);
+    leave_out(kMaxVlans, "VLANs");
+  }
+
   const auto folder = sys::Directory::open(port.device->path + "/ports/" + port.number);
   std::vector<Gid> table;
-  for (const Interface& interface : port.interfaces) {
+  size_t addresses = 0;
+  for (const Interface& interface : interfaces) {
     const Routing::Netdev& own = routing.netdevs.at(interface.index);
+    addresses += own.addresses.size();
     for (const auto& [address, prefix_bits] : own.addresses) {
       if (!folder || ip.addresses.size() == kMaxListed) break;
       if (ip.addresses.empty()) table = read_gids(*folder);
@@ -106,9 +133,13 @@ PortIp describe(const RocePort& port, const Routing& routing) {
     if (!ip.routes) continue;
     *ip.routes += own.routes;
     for (const auto& [gateway, state] : own.gateways) {
-      if (ip.gateways.size() == kMaxListed) break;
       ip.gateways.push_back({interface.name, gateway.text(), state});
     }
+  }
+  if (addresses > kMaxListed) leave_out(kMaxListed, "addresses");
+  if (ip.gateways.size() > kMaxListed) {
+    shorten(ip.gateways);
+    leave_out(kMaxListed, "gateways");
   }
   return ip;
 }
@@ -133,6 +164,7 @@ Result<std::vector<PortIp>> read_ip(const Inventory& inventory,
 }
 
 void publish(const PortIp& ip, Batch& batch) {
+  for (const Error& problem : ip.left_out) batch.report(problem);
   for (const PortIp::Address& address : ip.addresses) {
     batch.add(metric("fabric_link_address_info"),
               {ip.device, ip.port, address.interface, address.vlan, address.text, address.gid}, 1);

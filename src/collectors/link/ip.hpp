@@ -27,6 +27,7 @@ struct PortIp {
   std::vector<Address> addresses;
   std::vector<Gateway> gateways;
   std::optional<uint64_t> routes;  // none if the node has too many to look through
+  std::vector<Error> left_out;
 };
 
 // Of the ports above `netdevs`. It reads the kernel's tables, and sends nothing.

@@ -103,7 +103,7 @@ Result<Routing> read_routing(std::span<const uint32_t> indexes) {
   Result<void> routes = read_table(RTM_GETROUTE, routing, take_route).within("routes");
   if (routes) routes = read_table(RTM_GETNEIGH, routing, take_neighbor).within("neighbours");
   if (!routes && routes.error().cause != Cause::limit) return routes.error();
-  routing.has_all_routes = static_cast<bool>(routes);
+  if (!routes) routing.excess = routes.error();
   return routing;
 }
 

@@ -19,7 +19,7 @@ struct Routing {
   };
 
   std::map<uint32_t, Netdev> netdevs;  // by index
-  bool has_all_routes = true;
+  std::optional<Error> excess;         // of a table, so that some routes or gateways are not known
 };
 
 Result<Routing> read_routing(std::span<const uint32_t> indexes);

@@ -139,7 +139,7 @@ class Reader {
     const bool has_news = std::exchange(sensor_failed_, false) ||
                           !std::ranges::all_of(fitting_.last().links, is_unchanged);
     const Fitting& fitting = fitting_.get(context, batch, has_news, [&] {
-      find_sensors(function, sensors_);
+      check(find_sensors(function, sensors_));
       return read_fitting(device, function, folders, batch);
     });
     add_identity(device, fitting, folders, batch);

@@ -28,9 +28,7 @@ std::vector<std::string> list_stems(const sys::Directory& function) {
   std::vector<std::string> stems;
   for (const auto& chip : entries_of(function, "hwmon")) {
     for (const auto& [name, inode] : entries_of(function, "hwmon/" + chip.name)) {
-      if (!name.starts_with("temp") || !name.ends_with(kInput) || stems.size() == kMaxSensors) {
-        continue;
-      }
+      if (!name.starts_with("temp") || !name.ends_with(kInput)) continue;
       std::string stem =
           fmt::format("hwmon/{}/{}", chip.name, name.substr(0, name.size() - kInput.size()));
       if (!is_of_module(function.text(stem + "_label").value_or("")))
@@ -42,9 +40,14 @@ std::vector<std::string> list_stems(const sys::Directory& function) {
 
 }  // namespace
 
-void find_sensors(const sys::Directory& function, std::vector<Sensor>& sensors) {
-  const std::vector<std::string> stems = list_stems(function);
-  if (std::ranges::equal(stems, sensors, {}, {}, &Sensor::stem)) return;
+Result<void> find_sensors(const sys::Directory& function, std::vector<Sensor>& sensors) {
+  std::vector<std::string> stems = list_stems(function);
+  Result<void> whole;
+  if (stems.size() > kMaxSensors) {
+    stems.resize(kMaxSensors);
+    whole = failure(Cause::limit, "has over {} sensors; the rest are left out", kMaxSensors);
+  }
+  if (std::ranges::equal(stems, sensors, {}, {}, &Sensor::stem)) return whole;
   sensors.clear();
   for (const std::string& stem : stems) {
     // The chip's number changes with the order of probing, so it is no part of the name.
@@ -55,6 +58,7 @@ void find_sensors(const sys::Directory& function, std::vector<Sensor>& sensors) 
     }
     sensors.push_back({stem, std::move(name), {}, {}});
   }
+  return whole;
 }
 
 Result<double> read_celsius(const sys::Directory& function, const std::string& file) {

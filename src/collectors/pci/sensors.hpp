@@ -18,8 +18,8 @@ struct Sensor {
 };
 
 // Makes `sensors` those that the function has now, and keeps the readings of those that stay.
-// It asks nothing of firmware.
-void find_sensors(const sys::Directory& function, std::vector<Sensor>& sensors);
+// It asks nothing of firmware. An error says that some were left out.
+Result<void> find_sensors(const sys::Directory& function, std::vector<Sensor>& sensors);
 
 Result<double> read_celsius(const sys::Directory& function, const std::string& file);
 

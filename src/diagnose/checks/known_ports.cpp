@@ -9,8 +9,6 @@
 namespace fabricscope::diagnose {
 namespace {
 
-constexpr size_t kMostPorts = 512;
-
 std::vector<std::string> identities_of(const KnownPort& port) {
   const auto& [device, number, netdev] = port.place;
   std::vector<std::string> identities;
@@ -108,7 +106,7 @@ std::vector<KnownPort> learn_ports(std::span<const KnownPort> known, const NodeV
     for (const LinkView& link : port.links) {
       if (!link.is_up) continue;
       const KnownPort* before = index.find(port, link);
-      if (before == nullptr && learnt.size() >= kMostPorts) continue;
+      if (before == nullptr && learnt.size() >= kMostKnownPorts) continue;
       KnownPort& kept = before != nullptr ? learnt[before - known.data()] : learnt.emplace_back();
       // A short run hears no neighbour and may see no netdev below a bond. It takes nothing away.
       KnownPort now = describe(port, link);

@@ -12,6 +12,8 @@
 
 namespace fabricscope::diagnose {
 
+inline constexpr size_t kMostKnownPorts = 512;
+
 // Names can change with a reboot, a GUID with the card and a PCI address with the BIOS. A port is
 // the same one while its address or its GUID is.
 class KnownPorts {

@@ -108,6 +108,10 @@ Verdict judge_and_remember(const Evidence& evidence, Expectations expected, Lear
   if (known && learning == Learning::yes) {
     const std::vector<KnownPort> learnt = learn_ports(*known, node, expected.settings);
     if (learnt != *known) kept = sys::replace_file(*path, encode_known_ports(learnt));
+    if (kept && learnt.size() >= kMostKnownPorts) {
+      kept = failure(Cause::limit, "{}: is full at {} ports, and takes no new one", *path,
+                     kMostKnownPorts);
+    }
   }
   if (!kept) {
     verdict.not_checked.push_back(
