@@ -13,6 +13,7 @@
 #include "serve/server.hpp"
 #include "sys/log.hpp"
 #include "sys/process.hpp"
+#include "sys/program_pages.hpp"
 #include "sys/systemd.hpp"
 
 namespace fabricscope::cli {
@@ -40,6 +41,8 @@ class Daemon {
     if (!config_.path.empty()) sys::log(Severity::info, "settings from " + config_.path);
     privileges_ = Privileges::give_up_unused(started_with_, config_.path);
     std::vector<sys::Fd> spares = serve::Server::reserve_spares();
+    // The parsers of flags and settings are done. Later, this would undo `flows`' probe on itself.
+    sys::release_program_pages();
     TRY(collection_.configure(started_with_));
     server_ =
         TRY(serve::Server::start(started_with_, std::move(credentials),
