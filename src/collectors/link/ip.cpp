@@ -93,7 +93,7 @@ std::string_view gid_of(const packet::Address& address, const Interface& interfa
 // Those that stay must still tell whether none, some or all have failed.
 void shorten(std::vector<PortIp::Gateway>& gateways) {
   const auto has_failed = [](const PortIp::Gateway& gateway) { return gateway.state == "failed"; };
-  const auto others = std::ranges::stable_partition(gateways, has_failed);
+  const auto others = std::ranges::partition(gateways, has_failed);
   if (!others.empty() && has_failed(gateways[kMaxListed - 1])) {
     gateways[kMaxListed - 1] = std::move(others.front());
   }
