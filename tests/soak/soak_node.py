@@ -74,7 +74,7 @@ class Node:
         lab.write("/run/soak.yaml", json.dumps(_SETTINGS | {"kubernetes": kubernetes}))
         self.daemon = LabDaemon(lab, "--config=/run/soak.yaml")
         # A node has a core to spare for the daemon. The guest has one emulated thread, which must
-        # also poll for the Pods and play the switch, the peer and the crowd, so the daemon goes first.
+        # also poll for the Pods and play the switch, the peer and the crowd. The daemon goes first.
         lab.write(f"/proc/{self.daemon.process.pid}/autogroup", "-15")
         self.prometheus = self.start_prometheus()
         cleanup.callback(lambda: self.prometheus.__exit__())
