@@ -367,8 +367,7 @@ class TestWithOneDaemon:
 
         # The probes see the stand-in's as they do Soft-RoCE's, which take minutes in the emulator.
         before, after = churn(1500), churn(10_000)
-        # Only a problem of the first run may have gone.
-        assert before.names() - {"fabric_collector_problems"} <= after.names() <= before.names()
+        assert after.names() == before.names()
         assert after.value("fabric_flow_queue_pairs") == 0 and daemon.records() == []
         memory = "process_resident_memory_bytes"
         assert after.value(memory) - before.value(memory) < 1 << 20
