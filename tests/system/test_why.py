@@ -226,6 +226,16 @@ def down(fabric):
 
 
 @story
+def down_in_the_last_sample(fabric):
+    fabric.set("fabric_rdma_port_state", port("n3", 1), level(4, 1, LENGTH))
+
+
+@story
+def down_in_one_sample(fabric):
+    fabric.set("fabric_rdma_port_state", port("n3", 1), lambda t: 1 if t == ONSET else 4)
+
+
+@story
 def always_half_speed(fabric):
     fabric.set("fabric_rdma_port_speed_bytes_per_second", port("n1", 1), steady(25e9))
 
@@ -318,6 +328,8 @@ def infiniband_errors(fabric):
         (loss_alone, ("link", "n3", "mlx5_0", "leaf0", "Ethernet3")),
         (flap, ("link", "n3", "mlx5_1", "leaf1", "Ethernet3")),
         (down, ("link", "n3", "mlx5_1", "leaf1", "Ethernet3")),
+        (down_in_the_last_sample, ("link", "n3", "mlx5_1", "leaf1", "Ethernet3")),
+        (down_in_one_sample, ("link", "n3", "mlx5_1", "leaf1", "Ethernet3")),
         (always_half_speed, ("link", "n1", "mlx5_1", "leaf1", "Ethernet1")),
         (infiniband_errors, ("link", "n3", "mlx5_1", "leaf1", "Ethernet3")),
         (bad_uplink, ("link", None, None, "leaf0", "Ethernet49")),

@@ -12,7 +12,7 @@ using enum Scan;
 constexpr Signal kSignals[] = {
     {"errors", port, rate, 0.005},
     {"flaps", port, rate},
-    {"state", port, low},
+    {"state", port, change},
     {"speed", port, change, 0, low},
     {"pcie_bandwidth", port, change},
     {"pcie_errors", port, rate, 0.1},
