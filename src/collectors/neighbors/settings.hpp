@@ -3,6 +3,7 @@
 #include <array>
 
 #include "fabricscope/collector.hpp"
+#include "inventory/rest.hpp"
 #include "sys/subprocess.hpp"
 
 namespace fabricscope::neighbors {
@@ -44,8 +45,7 @@ inline constexpr Setting<TextList> kOther{"networks.other", "", {.check = check_
 
 // Between two questions to lldpd, or to an InfiniBand neighbour.
 inline Duration query_interval(const Settings& settings) {
-  const bool follows = settings.is_set(kInterval) && !settings.is_set(kQueryInterval);
-  return settings.get(follows ? kInterval : kQueryInterval);
+  return settings.get(follows_interval(settings, kQueryInterval) ? kInterval : kQueryInterval);
 }
 
 }  // namespace fabricscope::neighbors
