@@ -365,6 +365,8 @@ class TestWithOneDaemon:
             reconfigure(linger="1s")
             return daemon.scrape_until(lambda page: not page.select(BYTES), "the series to expire")
 
+        # A failure that another test provoked stays on the page for a minute.
+        daemon.scrape_until(lambda page: not page.select("fabric_collector_problems"), "no problem")
         # The probes see the stand-in's as they do Soft-RoCE's, which take minutes in the emulator.
         before, after = churn(1500), churn(10_000)
         assert after.names() == before.names()
