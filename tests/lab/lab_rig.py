@@ -165,13 +165,18 @@ class Rig:
         )
 
     def await_health(self) -> None:
-        """Until every rail's probes are answered, and then the daemon's own verdict is ok."""
+        """Until bit errors are past, every rail's probes are answered, and the verdict is ok."""
 
         def answers() -> Counter[str]:
             page = self.daemon.scrape()
             sent, lost = (page.by("device", f"fabric_probe_{n}_total") for n in ("sent", "lost"))
             return Counter({device: int(sent[device] - lost[device]) for device in sent})
 
+        # If the guest is held up for a whole window, the verdict goes by this, which is older.
+        ratios = "fabric_link_pre_fec_error_ratio"
+        self.daemon.scrape_until(
+            lambda page: not any(one.value for one in page.select(ratios)), "bit errors to age"
+        )
         # A lost ping is counted only once its time is up, which is after six more were sent.
         before = answers()
         wait_until(
