@@ -249,6 +249,15 @@ class TestWithOneDaemon:
         assert traffic(page, device="replaced0") == {("replaced0", "lid:7", "write"): (10, 40960)}
         assert page.value(FAILURES, stage="library", reason="malformed") == 1
 
+    def test_a_process_with_five_copies_of_the_library_is_reported(self, lab, daemon):
+        lab.run(f"for n in {{1..5}}; do cp {PROGRAMS}/libibverbs.so /run/libibverbs.so.$n; done")
+        hoarder = lab.start('LD_PRELOAD="$(echo /run/libibverbs.so.?)" exec sleep 600')
+        daemon.scrape_until(
+            lambda page: page.value(FAILURES, stage="library", reason="limit"), "a refusal"
+        )
+        hoarder.kill()
+        wait_until(lambda: "has over 4 copies of libibverbs" in daemon.log(), "the reason")
+
     def test_processes_that_end_at_once_are_counted_and_forgotten(self, lab, daemon):
         before = daemon.scrape().value("process_open_fds")
         daemon.process.send_signal(signal.SIGSTOP)

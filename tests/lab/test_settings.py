@@ -127,6 +127,16 @@ def test_what_a_port_has_too_many_of_is_reported(lab, rail):
     assert [len(page.select(name, device="rxe2")) for name in (ADDRESS, GATEWAY)] == [8, 8]
 
 
+def test_too_many_routes_are_reported_and_not_taken_for_none(lab, rail):
+    routes = (f"route add 10.0.{n >> 8}.{n & 255} dev rail0 table 77\n" for n in range(50_001))
+    lab.run("ip -batch -", stdin="".join(routes))
+    done = lab.attempt(command("metrics", *ONLY))
+    assert "rxe2/1: routes: there are more than 50000" in done.stderr
+    page = Page(done.stdout)
+    assert page.select(ADDRESS, device="rxe2") and not page.select("fabric_link_routes")
+    assert findings(lab, *ONLY) == []
+
+
 def test_a_rail_without_its_routes_or_its_address_is_named(lab, rail):
     lab.run("ip route flush dev rail0; ip route flush dev rail0 table 1002")
     assert findings(lab, *ONLY) == [("missing_route", "warning", "rxe2")]
