@@ -191,7 +191,8 @@ TEST_CASE_METHOD(Server, "AER errors are the kernel's total, and causes appear o
   CHECK(value("aer_causes_total", R"(severity="correctable",cause="Bad TLP")") == 4);
   CHECK_FALSE(has("aer_causes_total", R"(severity="correctable",cause="BadDLLP")"));
 
-  set_errors(kAdapter, "RxErr 5\nBadT");
+  set_errors(kAdapter, GENERATE("RxErr 5\nBadT", "RxErr 5\nRxErr 2\nTOTAL_ERR_COR 7",
+                                "\xb5 5\n\xb6 2\nTOTAL_ERR_COR 7"));
   collect();
   CHECK_FALSE(has("aer_errors_total", R"(severity="correctable")"));
   CHECK(last.problems ==
@@ -219,6 +220,19 @@ TEST_CASE_METHOD(Server, "each physical function is read once, and so is the slo
   CHECK(second.contains(R"(fabric_pci_link_lanes{device="mlx5_1"})"));
   CHECK_FALSE(
       second.contains(R"(fabric_pci_slot_aer_errors_total{device="mlx5_1",severity="fatal"})"));
+}
+
+TEST_CASE_METHOD(Server, "sensors whose labels would come out alike get names of their own") {
+  const std::string labels[] = {"a", "a_3", "a", "\xb5", "\xb6", std::string(300, 'x')};
+  for (int number = 0; const std::string& label : labels) {
+    const std::string stem = fmt::format("temp{}", ++number);
+    tree.write(kAdapter + "/hwmon/hwmon4",
+               {{stem + "_input", fmt::format("{}000", number)}, {stem + "_label", label}});
+  }
+  collect();
+  for (int number = 0; const char* name : {"a", "a_3", "a_3_3", "temp4", "temp5", "temp6"}) {
+    CHECK(value("temperature_celsius", fmt::format(R"(sensor="{}")", name)) == ++number);
+  }
 }
 
 TEST_CASE_METHOD(Server, "temperatures are read on their own interval, and each has a name") {

@@ -1,9 +1,11 @@
 #include "collectors/pci/pci.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "collectors/functions.hpp"
 #include "collectors/pci/metrics.hpp"
+#include "collectors/pci/names.hpp"
 #include "collectors/pci/path.hpp"
 #include "collectors/pci/platform.hpp"
 #include "collectors/pci/sensors.hpp"
@@ -75,7 +77,7 @@ void add_links(const Device& device, const std::vector<Link>& links, Batch& batc
 // An aer_dev_* file: a line of "NAME COUNT" for each cause, then one for TOTAL_ERR_*.
 struct AerCounts {
   uint64_t total = 0;
-  std::vector<std::pair<std::string, uint64_t>> causes;  // those seen
+  std::map<std::string, uint64_t> causes;  // those seen
 };
 
 Result<AerCounts> read_aer(const sys::Directory& function, std::string_view severity) {
@@ -90,7 +92,9 @@ Result<AerCounts> read_aer(const sys::Directory& function, std::string_view seve
       counts.total = *count;
       return counts;
     }
-    if (*count > 0) counts.causes.emplace_back(line.substr(0, space), *count);
+    const std::string_view cause = line.substr(0, space);
+    if (!is_plain_name(cause)) break;
+    if (*count > 0 && !counts.causes.emplace(cause, *count).second) break;
   }
   return failure(Cause::malformed, "{}: is not a list of counts that ends in a total", file);
 }

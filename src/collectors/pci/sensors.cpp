@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/pci/names.hpp"
 #include "fabricscope/text.hpp"
 
 namespace fabricscope::pci {
@@ -52,8 +53,8 @@ Result<void> find_sensors(const sys::Directory& function, std::vector<Sensor>& s
   for (const std::string& stem : stems) {
     // The chip's number changes with the order of probing, so it is no part of the name.
     std::string name = function.text(stem + "_label").value_or("");
-    if (name.empty()) name = stem.substr(stem.rfind('/') + 1);
-    if (std::ranges::count(sensors, name, &Sensor::name) > 0) {
+    if (!is_plain_name(name)) name = stem.substr(stem.rfind('/') + 1);
+    while (std::ranges::count(sensors, name, &Sensor::name) > 0) {
       name += fmt::format("_{}", sensors.size() + 1);
     }
     sensors.push_back({stem, std::move(name), {}, {}});
