@@ -137,7 +137,7 @@ class Loader {
     if (mistakes_.empty()) return settings_;
     if (const size_t all = mistakes_.size(); all > kMostMistakes) {
       mistakes_.resize(kMostMistakes);
-      mistakes_.push_back(fmt::format("and {} more", all - kMostMistakes));
+      mistakes_.back() += fmt::format(" (and {} more after this one)", all - kMostMistakes);
     }
     for (std::string& mistake : mistakes_) mistake = printable(mistake);
     return failure(Cause::malformed, "{}", fmt::join(mistakes_, "\n"));

@@ -86,7 +86,9 @@ TEST_CASE("what people type and YAML forbids is explained") {
 TEST_CASE("a list of mistakes that is cut says how many are left") {
   std::string text;
   for (int line = 0; line < 23; ++line) text += fmt::format("wrong{}: 1\n", line);
-  CHECK_THAT(load(text).error().message, Catch::EndsWith("\nand 3 more"));
+  const std::string message = load(text).error().message;
+  CHECK_THAT(message, Catch::EndsWith(" (and 3 more after this one)"));
+  CHECK(std::ranges::count(message, '\n') == 19);
 }
 
 TEST_CASE("a comma outside all brackets is a mistake, and does not take all memory") {
