@@ -71,18 +71,23 @@ void Heritage::find_seats(const Cabling& cabling, const ScaleUp& scale_up, Absen
   }
 }
 
-// By the id, and else by the name, which a replacement usually gets.
+// By the id, and else by the name, which a replacement usually gets. To have no id tells a switch
+// from namesakes that have one.
 void Heritage::find_switches(const Cabling& cabling) {
   std::unordered_map<std::string, uint32_t> by_id;
   NameIndex by_name;
+  NameIndex without_id;
   for (uint32_t at = 0; at < cabling.switches.size(); ++at) {
     const auto& [name, id, is_surveyed] = cabling.switches[at];
     if (!id.empty()) by_id.emplace(cabling::bare_id(id), at);
+    if (id.empty()) without_id.add(name, at);
     by_name.add(name, at);
   }
   for (const auto& [name, id, is_surveyed] : previous_.cabling.switches) {
+    uint32_t namesake = by_name.find(name).value_or(kNone);
+    if (id.empty()) namesake = without_id.find(name).value_or(namesake);
     const auto same = by_id.find(cabling::bare_id(id));
-    switch_now_.push_back(same != by_id.end() ? same->second : by_name.find(name).value_or(kNone));
+    switch_now_.push_back(same != by_id.end() ? same->second : namesake);
   }
 }
 

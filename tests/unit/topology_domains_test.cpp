@@ -320,6 +320,20 @@ TEST_CASE("domains: where the cables disagree, the same cables still give the sa
   CHECK(resolve(cables, first, kToday)->seats == first.seats);
 }
 
+TEST_CASE("domains: a switch with no id is known again beside namesakes that have one") {
+  const cabling::Cabling cables{
+      .hosts = {"gpu1", "gpu2"},
+      .switches = {{"leaf1", "a1", true},
+                   {"leaf2", "a2", true},
+                   {"sonic", "", true},
+                   {"sonic", "b1", false},
+                   {"sonic", "b2", false}},
+      .host_links = {{0, 0, "swp1", "rail0"}, {1, 1, "swp1", "rail0"}, {4, 1, "swp2", "rail1"}},
+      .switch_links = {{0, 2, "swp2", "swp0"}, {0, 3, "swp2", "swp1"}, {1, 2, "swp2", "swp2"}}};
+  const Map first = *resolve(cables, {}, kToday);
+  CHECK(resolve(cables, first, kToday)->seats == first.seats);
+}
+
 TEST_CASE("domains: a map that was wrong yields to the cables") {
   Fabric fabric(GENERATE(range(0U, 20U)), 5, 2);
   Fabric half_seen = fabric;
