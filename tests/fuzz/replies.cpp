@@ -1,5 +1,7 @@
 // Each client, with the input in its server's place: this file defines http::exchange(), so the
 // linker passes over the real one and no connection is made.
+#include <mutex>
+
 #include "cli/commands.hpp"
 #include "clients/kubernetes_config_map.hpp"
 #include "clients/kubernetes_node.hpp"
@@ -16,6 +18,15 @@ namespace {
 // The bodies that are still to be sent, with a NUL between them. One that starts with "!" is a
 // refusal's.
 std::string_view bodies;
+
+// `drops` asks several daemons at once.
+std::string_view next_body() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const auto [body, rest] = halves_of(bodies);
+  bodies = rest;
+  return body;
+}
 
 constexpr const char* kServer = "https://127.0.0.1:1";
 
@@ -106,8 +117,7 @@ namespace fabricscope::http {
 
 Result<void> exchange(const Url& /*url*/, const Credentials& /*credentials*/,
                       const Request& /*request*/, const Handlers& handlers) {
-  const auto [body, rest] = fuzz::halves_of(fuzz::bodies);
-  fuzz::bodies = rest;
+  const std::string_view body = fuzz::next_body();
   if (body.starts_with('!')) return handlers.refusal(400, std::string(body.substr(1)));
   TRY(handlers.receive({}));
   return fuzz::feed_in_pieces(body, 100, handlers.receive);
