@@ -99,10 +99,12 @@ class History {
  private:
   // A record spans a minute, unless a clock was set meanwhile.
   std::vector<double> moments_of(const Loss& loss) const {
-    const double first = std::clamp(loss.first, loss.last - 120, loss.last);
+    constexpr double kLongestSpan = 120;
+    // Any later one is asked about as of now too, and could be too large to count steps from.
+    const double last = std::min(loss.last, now_ + 2 * kLongestSpan);
+    const double first = std::clamp(loss.first, last - kLongestSpan, last);
     const double start = std::floor(first / kStepSeconds) * kStepSeconds;
-    const auto steps =
-        static_cast<int>(std::ceil((loss.last + kLagSeconds - start) / kStepSeconds));
+    const auto steps = static_cast<int>(std::ceil((last + kLagSeconds - start) / kStepSeconds));
     std::vector<double> moments;
     for (int step = 0; step <= steps; ++step) {
       moments.push_back(std::min(start + step * kStepSeconds, now_));

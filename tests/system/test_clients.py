@@ -178,6 +178,17 @@ def test_a_drop_beyond_the_calendar_is_shown_without_its_time(serve):
     assert line.startswith("?  ") and "3 times" in line
 
 
+@pytest.mark.parametrize("time", [1.9e25, 4e93])
+def test_a_drop_beyond_the_calendar_gets_the_present_owner(serve, time):
+    drops = drops_with(last_timestamp_seconds=time)
+    address = drops["records"][0]["source_address"]
+    labels = {"address": address, "node": "a", "use": "own", "namespace": "ml", "pod": "llama"}
+    owners = {"resultType": "vector", "result": [{"metric": labels, "value": [1, "1"]}]}
+    prometheus = answered(serve, {"status": "success", "data": owners})
+    done = fabricscope("drops", "--url", answered(serve, drops), "--prometheus", prometheus)
+    assert "ml/llama" in done.stdout
+
+
 def test_a_count_that_fits_no_integer_is_refused(serve):
     drops = drops_with(count=3.5e37)
     done = fabricscope("drops", "--url", answered(serve, drops), status=1)
