@@ -334,6 +334,23 @@ TEST_CASE("domains: a switch with no id is known again beside namesakes that hav
   CHECK(resolve(cables, first, kToday)->seats == first.seats);
 }
 
+TEST_CASE("domains: a switch whose id is only separators is not every switch with no id") {
+  const cabling::Cabling cables{.hosts = {"gpu1", "gpu2"},
+                                .switches = {{"leaf1", "a1", true},
+                                             {"leaf2", "a2", true},
+                                             {"spine1", "", false},
+                                             {"spine1b", "b1", true},
+                                             {"spine2", ":", false},
+                                             {"spine2b", "b2", true}},
+                                .host_links = {{0, 0, "swp1", "rail0"}, {1, 1, "swp1", "rail0"}},
+                                .switch_links = {{0, 2, "swp2", "swp1"},
+                                                 {0, 3, "swp3", "swp1"},
+                                                 {1, 4, "swp2", "swp1"},
+                                                 {1, 5, "swp3", "swp1"}}};
+  const Map first = *resolve(cables, {}, kToday);
+  CHECK(resolve(cables, first, kToday)->seats == first.seats);
+}
+
 TEST_CASE("domains: a map that was wrong yields to the cables") {
   Fabric fabric(GENERATE(range(0U, 20U)), 5, 2);
   Fabric half_seen = fabric;
