@@ -79,7 +79,7 @@ void Heritage::find_switches(const Cabling& cabling) {
   NameIndex without_id;
   for (uint32_t at = 0; at < cabling.switches.size(); ++at) {
     const auto& [name, id, is_surveyed] = cabling.switches[at];
-    if (const std::string bare = cabling::bare_id(id); !bare.empty()) by_id.emplace(bare, at);
+    if (!id.empty()) by_id.emplace(cabling::bare_id(id), at);
     if (id.empty()) without_id.add(name, at);
     by_name.add(name, at);
   }

@@ -23,7 +23,7 @@ std::string port_word(std::string_view port) {
 }  // namespace
 
 std::string full_name(std::string_view name) {
-  if (name.ends_with('.')) name.remove_suffix(1);
+  if (name.size() > 1 && name.ends_with('.') && !name.ends_with("..")) name.remove_suffix(1);
   return lower_case(name);
 }
 
@@ -31,7 +31,7 @@ std::string short_name(std::string_view name) {
   std::string full = full_name(name);
   // No DNS name ends in a number.
   const bool has_domain = full.find_first_not_of("0123456789", full.rfind('.') + 1) != full.npos;
-  if (has_domain) full.resize(std::min(full.find('.'), full.size()));
+  if (has_domain) full.resize(std::min(full.find('.', 1), full.size()));
   return full;
 }
 
@@ -66,10 +66,11 @@ bool is_same_port(std::string_view one, std::string_view other) {
 }
 
 std::string bare_id(std::string_view id) {
-  std::string bare = lower_case(id);
-  if (bare.starts_with("0x")) bare.erase(0, 2);
-  if (bare.find_first_not_of("0123456789abcdef:") == bare.npos) std::erase(bare, ':');
-  return bare;
+  const std::string whole = lower_case(id);
+  std::string digits = whole.substr(whole.starts_with("0x") ? 2 : 0);
+  std::erase(digits, ':');
+  return digits.empty() || digits.find_first_not_of("0123456789abcdef") != digits.npos ? whole
+                                                                                       : digits;
 }
 
 std::string_view switch_name_in(std::string_view description) {

@@ -1,4 +1,5 @@
-// When two spellings mean one machine.
+// When two spellings mean one machine. A name or an id in its common form is empty only if it was
+// empty before, and is its own common form.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,7 @@ std::string port_numbers(std::string_view port);
 // Et1/1 and 1/1; swp7, Port 7 and 7.
 bool is_same_port(std::string_view one, std::string_view other);
 
-// A chassis id or GUID without what tools spell differently: case, "0x" and separators.
+// A chassis id or GUID without what tools spell differently: case, and a number's "0x" and colons.
 std::string bare_id(std::string_view id);
 
 // NAME from "MF0;NAME:MQM9700/U1", as a managed InfiniBand switch describes itself. Else all of it.
