@@ -71,6 +71,8 @@ class Resolver {
     return publish(level, below, std::move(tier));
   }
 
+  bool is_unanimous() const { return is_unanimous_; }
+
  private:
   struct Tier {
     Election election;
@@ -94,6 +96,7 @@ class Resolver {
     }
     Tier tier{hold_vote(voters, earlier.switches, is_below_.size())};
     tier.parent_of = tier.election.group_of;
+    is_unanimous_ &= tier.election.is_unanimous;
 
     std::vector<Heir> heirs;
     for (const auto& [members, switches] : tier.election.groups) {
@@ -241,10 +244,16 @@ class Resolver {
   Map& map_;
   Heritage& heritage_;
   std::vector<bool> is_below_;  // the switches of the domains so far
+  bool is_unanimous_ = true;
 };
 
-Map resolve_once(cabling::Cabling cabling, const Map& previous, Absence absence,
-                 const ScaleUp& scale_up) {
+struct Outcome {
+  Map map;
+  bool is_unanimous;  // at every level
+};
+
+Outcome resolve_once(cabling::Cabling cabling, const Map& previous, Absence absence,
+                     const ScaleUp& scale_up) {
   Heritage heritage(previous, cabling, scale_up, absence);
   Map map{std::move(cabling)};
   std::set<std::string> nvlink_domains;
@@ -264,30 +273,32 @@ Map resolve_once(cabling::Cabling cabling, const Map& previous, Absence absence,
 
   sort_oddities(map.cabling.oddities);
   group_hosts(map);
-  return map;
+  return {std::move(map), resolver.is_unanimous()};
 }
 
 }  // namespace
 
 // The previous map has a vote, so where cables disagree the next run could decide otherwise. Those
-// runs are made now, and labels do not move later with no cable having moved.
+// runs are made now, and labels do not move later with no cable having moved. Votes that go round
+// in a circle stop where it passes the previous map.
 Result<Map> resolve(cabling::Cabling cabling, const Map& previous, Absence absence,
                     const ScaleUp& scale_up) {
-  constexpr int kMostRuns = 4;
+  constexpr int kMostRuns = 12;
   if (cabling.host_links.empty()) return failure(Cause::malformed, "has no named host on a switch");
   const auto given_oddities = cabling.oddities;
-  Map map = resolve_once(std::move(cabling), previous, absence, scale_up);
+  Outcome outcome = resolve_once(std::move(cabling), previous, absence, scale_up);
+  const Map& map = outcome.map;
   const auto is_like = [&](const Map& other) {
     return other.seats == map.seats && other.domains == map.domains;
   };
-  for (int run = 1; run < kMostRuns && !map.cabling.oddities.empty() && !is_like(previous); ++run) {
+  for (int run = 1; run < kMostRuns && !outcome.is_unanimous && !is_like(previous); ++run) {
     cabling::Cabling same = map.cabling;
     same.oddities = given_oddities;
-    Map next = resolve_once(std::move(same), map, absence, scale_up);
-    if (is_like(next)) break;
-    map = std::move(next);
+    Outcome next = resolve_once(std::move(same), map, absence, scale_up);
+    if (is_like(next.map)) break;
+    outcome = std::move(next);
   }
-  return map;
+  return std::move(outcome.map);
 }
 
 }  // namespace fabricscope::topology

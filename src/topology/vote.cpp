@@ -148,6 +148,9 @@ class Vote {
     for (size_t number = 0; number < little_used.size(); ++number) {
       Indices& switches = result.groups[number].switches;
       if (switches.empty()) switches = little_used[number];
+      for (const uint32_t member : result.groups[number].members) {
+        result.is_unanimous &= distinct(voters_[member].cables) == switches;
+      }
     }
     return result;
   }

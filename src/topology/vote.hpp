@@ -24,8 +24,9 @@ struct Group {
 
 struct Election {
   std::vector<Group> groups;
-  Indices group_of;  // each voter's; kNone if it has no cable
-  Indices owner_of;  // each switch's
+  Indices group_of;          // each voter's; kNone if it has no cable
+  Indices owner_of;          // each switch's
+  bool is_unanimous = true;  // each member is cabled to its group's switches, and to no other
 };
 
 // `earlier` has the sorted switches of each group in the previous map.

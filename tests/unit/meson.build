@@ -29,6 +29,7 @@ unit_tests = files(
   'text_test.cpp',
   'topology_domains_test.cpp',
   'topology_map_test.cpp',
+  'topology_stability_test.cpp',
 )
 
 # These run under ThreadSanitizer too, and need few enough layers to make that build short.

@@ -7,7 +7,6 @@
 
 #include "formats/cabling/builder.hpp"
 #include "formats/cabling/hostlist.hpp"
-#include "formats/cabling/read.hpp"
 #include "topology/domains.hpp"
 
 namespace fabricscope::test::topology_domains_test {
@@ -306,49 +305,6 @@ TEST_CASE(
     fabric.uplinks.clear();
     REQUIRE(placements_of(fabric.resolved(after)) == expected);
   }
-}
-
-TEST_CASE("domains: where the cables disagree, the same cables still give the same labels again") {
-  const cabling::Cabling cables = *cabling::read_cabling(
-      "host,host_port,switch\n"
-      "gpu01,rail0,leaf1\ngpu01,rail1,leaf2\ngpu02,rail0,leaf1\ngpu04,other,leaf2\n"
-      "gpu03,rail0,leaf3\ngpu03,rail1,leaf4\ngpu04,rail0,leaf5\ngpu04,rail1,leaf6\n"
-      "leaf1,up,spine1\nleaf2,up,spine1\nleaf3,up,spine1\nleaf4,up,spine1\n"
-      "leaf5,up,spine2\nleaf6,up,spine2\nspine1,up,core1\nspine2,up,core1\n");
-  const Map first = *resolve(cables, {}, kToday);
-  REQUIRE_FALSE(first.cabling.oddities.empty());
-  CHECK(resolve(cables, first, kToday)->seats == first.seats);
-}
-
-TEST_CASE("domains: a switch with no id is known again beside namesakes that have one") {
-  const cabling::Cabling cables{
-      .hosts = {"gpu1", "gpu2"},
-      .switches = {{"leaf1", "a1", true},
-                   {"leaf2", "a2", true},
-                   {"sonic", "", true},
-                   {"sonic", "b1", false},
-                   {"sonic", "b2", false}},
-      .host_links = {{0, 0, "swp1", "rail0"}, {1, 1, "swp1", "rail0"}, {4, 1, "swp2", "rail1"}},
-      .switch_links = {{0, 2, "swp2", "swp0"}, {0, 3, "swp2", "swp1"}, {1, 2, "swp2", "swp2"}}};
-  const Map first = *resolve(cables, {}, kToday);
-  CHECK(resolve(cables, first, kToday)->seats == first.seats);
-}
-
-TEST_CASE("domains: a switch whose id is only separators is not every switch with no id") {
-  const cabling::Cabling cables{.hosts = {"gpu1", "gpu2"},
-                                .switches = {{"leaf1", "a1", true},
-                                             {"leaf2", "a2", true},
-                                             {"spine1", "", false},
-                                             {"spine1b", "b1", true},
-                                             {"spine2", ":", false},
-                                             {"spine2b", "b2", true}},
-                                .host_links = {{0, 0, "swp1", "rail0"}, {1, 1, "swp1", "rail0"}},
-                                .switch_links = {{0, 2, "swp2", "swp1"},
-                                                 {0, 3, "swp3", "swp1"},
-                                                 {1, 4, "swp2", "swp1"},
-                                                 {1, 5, "swp3", "swp1"}}};
-  const Map first = *resolve(cables, {}, kToday);
-  CHECK(resolve(cables, first, kToday)->seats == first.seats);
 }
 
 TEST_CASE("domains: a map that was wrong yields to the cables") {
