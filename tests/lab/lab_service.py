@@ -8,6 +8,8 @@ from lab_daemon import GUEST_BINARY, Emulated
 
 _UNIT = "/etc/systemd/system/fabricscope.service"
 _CONFIG = "/etc/fabricscope/fabricscope.yaml"
+# With DynamicUser=, the first is a link to the second.
+_STATE = "/var/lib/fabricscope /var/lib/private/fabricscope"
 
 
 class Service(Emulated):
@@ -43,6 +45,9 @@ class Service(Emulated):
         return self.lab.run(f"journalctl --sync; journalctl -o cat {own}")
 
     def remove(self) -> None:
-        self.lab.run(f"systemctl stop fabricscope; rm -rf {_UNIT} {_UNIT}.d /etc/fabricscope")
+        """With its state, or the next test's daemon would report this one's adapters as gone."""
+        self.lab.run(
+            f"systemctl stop fabricscope; rm -rf {_UNIT} {_UNIT}.d /etc/fabricscope {_STATE}"
+        )
         # It fails for a unit that has not failed.
         self.lab.run("systemctl reset-failed fabricscope", check=False)
